@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 )
 
 // An exchange takes one request through the limits, the key check and any fault.
@@ -44,21 +45,28 @@ func (x *exchange) serve() {
 	method := x.r.Method
 	f := s.faultFor(x.r)
 	x.delay(f.Delay)
-	if f.Before != nil {
-		f.Before()
-	}
-	var answer reply
-	apply := func() {
-		answer = s.execute(method, &target, body)
+	carryOut := func() reply {
+		answer := s.execute(method, &target, body)
 		if f.After != nil {
 			f.After()
 		}
+		return answer
+	}
+	// This comes first so that ApplyLate finds the request even if Before ends the client.
+	if f.Late {
+		s.mu.Lock()
+		s.late = append(s.late, carryOut)
+		s.mu.Unlock()
+	}
+	if f.Before != nil {
+		f.Before()
 	}
 	if f.Late {
-		x.hold(apply)
+		x.hold()
 	}
+	var answer reply
 	if f.applies() {
-		apply()
+		answer = carryOut()
 	}
 	if f.HangUp {
 		hangUp()
@@ -113,15 +121,11 @@ func (x *exchange) delay(d time.Duration) {
 	}
 }
 
-// hold leaves apply to ApplyLate and never returns.
-func (x *exchange) hold(apply func()) {
-	s := x.server
-	s.mu.Lock()
-	s.late = append(s.late, apply)
-	s.mu.Unlock()
+// hold waits for the client to leave, and never returns.
+func (x *exchange) hold() {
 	select {
 	case <-x.r.Context().Done():
-	case <-s.closed:
+	case <-x.server.closed:
 	}
 	hangUp()
 }
@@ -142,6 +146,8 @@ func (x *exchange) send(answer reply, truncate bool) {
 	}
 	if answer.html {
 		h.Set("Content-Type", "text/html; charset=utf-8")
+	} else {
+		h.Set("Request-Id", cmp.Or(gjson.GetBytes(answer.body, "meta.request_id").Str, uuid.NewString()))
 	}
 	x.w.WriteHeader(answer.status)
 	if truncate {

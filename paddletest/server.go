@@ -87,7 +87,7 @@ type Server struct {
 	requests  []*Request
 	faults    []scripted
 	misbehave func(*http.Request) *Fault
-	late      []func()
+	late      []func() reply
 }
 
 // New returns an empty account, for the caller to serve.
