@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -37,6 +38,7 @@ type Destination struct {
 	// reached is whether the latest delivery had an answer from a broker.
 	reached atomic.Bool
 	closed  atomic.Bool
+	door    doorWatch
 }
 
 // New checks c. It does not connect.
@@ -50,7 +52,8 @@ func New(c Config) (*Destination, error) {
 		return nil, err
 	}
 	k := &Destination{addr: addr, turn: make(chan struct{}, 1)}
-	if k.shared, err = kgo.NewClient(options...); err != nil {
+	k.door.anonymous = addr.URL.User == nil
+	if k.shared, err = kgo.NewClient(append(options, kgo.WithHooks(&k.door))...); err != nil {
 		return nil, addr.Error("bad URL", err.Error())
 	}
 	if k.alone, err = kgo.NewClient(append(options, kgo.ProducerBatchMaxBytes(2*limit.Payload))...); err != nil {
@@ -67,9 +70,7 @@ func (k *Destination) Deliver(ctx context.Context, d outbox.Delivery) (json.RawM
 		return nil, remote.ErrClosed
 	}
 	err := k.send(ctx, d)
-	if reached := err == nil || answer(err) != nil && !rejectsLogin(err); reached != k.reached.Load() {
-		k.reached.Store(reached)
-	}
+	k.reached.Store(err == nil || answer(err) != nil && !rejectsLogin(err))
 	if err != nil {
 		return nil, k.class(ctx, err)
 	}
@@ -79,7 +80,10 @@ func (k *Destination) Deliver(ctx context.Context, d outbox.Delivery) (json.RawM
 func (k *Destination) send(ctx context.Context, d outbox.Delivery) error {
 	if !k.reached.Load() {
 		// Producing retries in silence until ctx ends. A ping says what is wrong.
-		if err := await(ctx, func(done func(error)) { go func() { done(k.shared.Ping(ctx)) }() }); err != nil {
+		err := await(ctx, func(done func(error)) { go func() { done(k.shared.Ping(ctx)) }() })
+		if errors.Is(err, io.EOF) && k.door.shut.Load() {
+			return kerr.SaslAuthenticationFailed
+		} else if err != nil {
 			return err
 		}
 	}
@@ -136,14 +140,6 @@ func answer(err error) *kerr.Error {
 func blamesRecord(err error) bool {
 	switch answer(err) {
 	case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord:
-		return true
-	}
-	return false
-}
-
-func rejectsLogin(err error) bool {
-	switch answer(err) {
-	case kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState:
 		return true
 	}
 	return false

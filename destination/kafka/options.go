@@ -2,15 +2,11 @@ package kafka
 
 import (
 	"errors"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/literelay/literelay/destination/internal/remote"
 )
@@ -59,20 +55,4 @@ func clientOptions(addr *remote.Address) ([]kgo.Opt, error) {
 	addr.Private.Add(addr.URL.User.Username())
 	login, err := mechanism(query.Get("sasl"), addr.URL.User)
 	return append(options, kgo.SASL(login)), err
-}
-
-func mechanism(name string, user *url.Userinfo) (sasl.Mechanism, error) {
-	password, _ := user.Password()
-	if user.Username() == "" || password == "" {
-		return nil, errors.New("bad URL: a login needs both parts, as in kafkas://user:password@host:9093/TOPIC")
-	}
-	switch strings.ToLower(name) {
-	case "", "plain":
-		return plain.Auth{User: user.Username(), Pass: password}.AsMechanism(), nil
-	case "scram-sha-256":
-		return scram.Auth{User: user.Username(), Pass: password}.AsSha256Mechanism(), nil
-	case "scram-sha-512":
-		return scram.Auth{User: user.Username(), Pass: password}.AsSha512Mechanism(), nil
-	}
-	return nil, errors.New("bad URL: sasl must be plain, scram-sha-256 or scram-sha-512")
 }

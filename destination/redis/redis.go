@@ -64,10 +64,13 @@ func New(c Config) (*Destination, error) {
 		return nil, errors.New("bad URL: write redis://:password@host or redis://user:password@host")
 	}
 	addr.Private.Add(user, options.Get("stream"))
+	if addr.TLS != nil {
+		addr.TLS.ServerName = addr.URL.Hostname()
+	}
 	logging.Disable()
 	r := &Destination{addr: addr, stream: options.Get("stream"), queue: make(chan *entry), done: make(chan struct{})}
 	r.client = goredis.NewClient(&goredis.Options{
-		Addr: addr.HostPort("6379"), TLSConfig: addr.TLS,
+		Addr: addr.HostPort("6379"), Dialer: r.dial,
 		Username: user, Password: password, DB: int(db),
 		OnConnect:   checkAuth,
 		DialTimeout: remote.ConnectTimeout,

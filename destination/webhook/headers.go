@@ -68,7 +68,7 @@ func newTemplate(u *url.URL, extra map[string]string) (*http.Request, error) {
 func private(u *url.URL, header http.Header, secrets []string) []string {
 	out := []string{u.RequestURI(), u.RawQuery, u.User.Username()}
 	for _, path := range []string{u.Path, u.EscapedPath()} {
-		out = append(out, path, url.QueryEscape(path), strings.ReplaceAll(path, "/", `\/`))
+		out = append(out, path, strings.ReplaceAll(path, "/", `\/`))
 		out = append(out, strings.Split(path, "/")...)
 	}
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
@@ -85,6 +85,9 @@ func private(u *url.URL, header http.Header, secrets []string) []string {
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
 		out = append(out, secret, strings.TrimPrefix(secret, "whsec_"))
+	}
+	for _, s := range out {
+		out = append(out, url.QueryEscape(s))
 	}
 	slices.Sort(out)
 	return slices.Compact(out)
