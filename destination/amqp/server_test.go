@@ -62,7 +62,8 @@ max_message_size = %d
 	s.Server = suite.StartServer(t, s.secure, dir, []string{
 		"HOME=" + dir, "LANG=C.UTF-8", "ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + mapperPort,
 		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + nodePort,
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
+		"RABBITMQ_ALLOW_INPUT=1", // the script then becomes the server, and not its parent
+		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
 		"RABBITMQ_CONF_ENV_FILE=" + dir + "/env.conf", "RABBITMQ_CONFIG_FILE=" + dir + "/rabbitmq.conf",
 		"RABBITMQ_ADVANCED_CONFIG_FILE=" + dir + "/advanced.config", "RABBITMQ_ENABLED_PLUGINS_FILE=" + dir + "/plugins",
 		"RABBITMQ_MNESIA_BASE=" + dir + "/data", "RABBITMQ_LOG_BASE=" + dir + "/log", "RABBITMQ_LOGS=-",
