@@ -80,6 +80,8 @@ func TestOnRabbitMQ(t *testing.T) {
 		suite.Fails(t, errs[0], retry.Refused, "AMQP 406")
 		is.New(t).NoErr(errors.Join(errs[1:]...))
 	})
+
+	t.Run("no row is lost when it is killed under load", func(t *testing.T) { suite.Restart(t, s.target(t), s.Crash) })
 }
 
 func BenchmarkBare(b *testing.B) {
@@ -95,3 +97,5 @@ func BenchmarkBare(b *testing.B) {
 		return err
 	})
 }
+
+func BenchmarkDrain(b *testing.B) { suite.Drain(b, start(b).target(b).Destination) }

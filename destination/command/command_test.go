@@ -199,3 +199,5 @@ func BenchmarkBare(b *testing.B) {
 		return cmd.Run()
 	})
 }
+
+func BenchmarkDrain(b *testing.B) { suite.Drain(b, open(b, command.Config{Args: []string{"cat"}})) }

@@ -2,6 +2,7 @@ package kafka_test
 
 import (
 	"errors"
+	"net/netip"
 	"sync"
 	"testing"
 
@@ -84,6 +85,16 @@ func TestPassesTheSharedSuite(t *testing.T) {
 	})
 }
 
+func TestNoRowIsLostWhenTheClusterRestartsUnderLoad(t *testing.T) {
+	port := kfake.Ports(int(netip.MustParseAddrPort(suite.FreeAddress(t)).Port()))
+	files := kfake.DataDir(t.TempDir())
+	c := start(t, port, files)
+	suite.Restart(t, suite.Target{Destination: to(t, c), Received: func() []outbox.Delivery { return received(t, c) }}, func() {
+		c.Close()
+		c = start(t, port, files)
+	})
+}
+
 func TestBadURLsAreRefused(t *testing.T) {
 	for _, rest := range []string{"h", "h/a/hush", "h/..", "h/t?hush=1", "h/t?sasl=plain", "u:hush@h/t?sasl=hush", "hush@h/t", "a,b/t", "h/t?brokers=u:hush!"} {
 		suite.Rejected(t, func() (*kafka.Destination, error) { return kafka.New(kafka.Config{URL: "kafka://" + rest}) })
@@ -159,3 +170,5 @@ func BenchmarkBare(b *testing.B) {
 		return client.ProduceSync(b.Context(), &kgo.Record{Value: payload, Headers: []kgo.RecordHeader{{Key: "key", Value: []byte(key)}}}).FirstErr()
 	})
 }
+
+func BenchmarkDrain(b *testing.B) { suite.Drain(b, to(b, start(b))) }

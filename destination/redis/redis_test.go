@@ -70,6 +70,11 @@ func TestPassesTheSharedSuiteWithNoServer(t *testing.T) {
 
 func TestPassesTheSharedSuite(t *testing.T) { suite.Run(t, start(t).target) }
 
+func TestNoRowIsLostWhenRedisIsKilledUnderLoad(t *testing.T) {
+	s := start(t)
+	suite.Restart(t, s.target(t), s.Crash)
+}
+
 func TestBadURLsAreRefused(t *testing.T) {
 	for _, rest := range []string{"h", "h/hush", "h/hush?stream=s", "h?stream=", "h?stream=a&stream=b", "h?stream=s&hush=1", "hush@h?stream=s", "u:1/hush@h?stream=s"} {
 		suite.Rejected(t, func() (*redis.Destination, error) { return redis.New(redis.Config{URL: "redis://" + rest}) })
@@ -117,3 +122,5 @@ func BenchmarkBare(b *testing.B) {
 		return pipe.XAdd(b.Context(), &goredis.XAddArgs{Stream: "orders", Values: []any{"key", key, "payload", payload}}).Err()
 	})
 }
+
+func BenchmarkDrain(b *testing.B) { suite.Drain(b, start(b).target(b).Destination) }

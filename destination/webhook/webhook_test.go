@@ -243,3 +243,7 @@ func BenchmarkBare(b *testing.B) {
 		return resp.Body.Close()
 	})
 }
+
+func BenchmarkDrain(b *testing.B) {
+	suite.Drain(b, open(b, webhook.Config{URL: sink(b), Secrets: []string{secret}}))
+}

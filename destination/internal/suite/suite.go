@@ -48,6 +48,7 @@ func Run(t *testing.T, open func(testing.TB) Target) {
 		{"rows arrive as they were written", intact},
 		{"the largest payload arrives", largest},
 		{"each of many concurrent rows arrives once", concurrent},
+		{"a relay drains a backlog into it", relayed},
 		{"nothing is sent for a context that has ended", ended},
 		{"a frozen consumer costs a time-out, and delivery resumes after it", frozen},
 	} {
