@@ -13,5 +13,7 @@ const (
 	InFlight  = 32 << 20 // payloads that one route holds in memory
 	Depth     = 200      // nesting of JSON
 	Refs      = 1000     // references in one payload
+	Workers   = 4096     // of one route
+	Batch     = 100_000  // rows in one run of --once
 	ScanPages = 2000     // pages that one look-up reads
 )
