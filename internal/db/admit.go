@@ -69,7 +69,7 @@ func (tx *Tx) recheck(e entry) error {
 func (tx *Tx) readmit(n int) (done bool, err error) {
 	for n > 0 {
 		// Placing a row can change those that refer to it, so look again.
-		changes, err := all(tx.Reader, `SELECT id, substr(CAST(was AS BLOB), 1, 256), inserted FROM `+unseenChanges+` ORDER BY id LIMIT ?+0`,
+		changes, err := all(tx.Reader, `SELECT id, iif(was IS NULL, NULL, `+nameIn("was")+`), inserted FROM `+unseenChanges+` ORDER BY id LIMIT ?+0`,
 			args(n), func(c *change) []any { return args(&c.id, &c.was, &c.inserted) })
 		if err != nil || len(changes) == 0 {
 			return true, err
@@ -78,7 +78,7 @@ func (tx *Tx) readmit(n int) (done bool, err error) {
 		for i, c := range changes {
 			ids[i], byID[c.id] = c.id, c
 		}
-		if err := tx.exec(`DELETE FROM paddle_outbox_changes WHERE id IN (SELECT value FROM json_each(?))`, idList(ids)); err != nil {
+		if err := tx.onIDs(`DELETE FROM paddle_outbox_changes`, ids); err != nil {
 			return false, err
 		}
 		if err := tx.place(ids, byID); err != nil {
@@ -92,13 +92,19 @@ func (tx *Tx) readmit(n int) (done bool, err error) {
 
 // wake makes sleeping rows that are due runnable.
 func (tx *Tx) wake(n int) (more bool, err error) {
-	keys, err := all(tx.Reader, `UPDATE paddle_outbox_queue SET due = NULL, line = min(line, 2) WHERE id IN (
-			SELECT id FROM paddle_outbox_queue INDEXED BY paddle_outbox_queue_due WHERE due <= ? ORDER BY due LIMIT ?+0)
-		RETURNING coalesce(key, '')`, args(tx.Now.UnixMilli(), n), func(key *string) []any { return args(key) })
-	for _, key := range keys {
-		tx.touch(key)
+	var ids []int64
+	err = tx.each(`SELECT id, coalesce(key, '') FROM paddle_outbox_queue INDEXED BY paddle_outbox_queue_due WHERE due <= ? ORDER BY due LIMIT ?+0`,
+		args(tx.Now.UnixMilli(), n), func(row scanner) error {
+			var key string
+			ids = append(ids, 0)
+			err := row.Scan(&ids[len(ids)-1], &key)
+			tx.touch(key)
+			return err
+		})
+	if err != nil {
+		return false, err
 	}
-	return len(keys) == n, err
+	return len(ids) == n, tx.onIDs(`UPDATE paddle_outbox_queue SET due = NULL, line = min(line, 2)`, ids)
 }
 
 // plainShare is how many rows with default columns are admitted for the price
@@ -115,7 +121,7 @@ func (tx *Tx) admitNew(n int) (more bool, err error) {
 		keys      []string
 	}
 	groups, err := all(tx.Reader, `SELECT operation, plain, json_group_array(id), json_group_array(DISTINCT key) FILTER (WHERE plain AND key <> '')
-		FROM (SELECT id, substr(CAST(operation AS BLOB), 1, 256) AS operation, ordering_key AS key,
+		FROM (SELECT id, `+nameIn("operation")+` AS operation, ordering_key AS key,
 				status IS 'pending' AND attempts IS 0 AND next_attempt_at IS queued_at AND created_at IS queued_at AND meta IS NULL
 				AND typeof(idempotency_key) = 'text' AND (ordering_key IS NULL
 					OR typeof(ordering_key) = 'text' AND octet_length(ordering_key) = length(ordering_key)

@@ -84,8 +84,7 @@ func (r Reader) Oldest(piles []Pile, after int64, n int) ([]int64, error) {
 // Lease gives rows to a relay, under a token that fences their results. Risky
 // rows go to code that could crash the process.
 func (tx *Tx) Lease(relay, token int64, ids []int64, risky bool) error {
-	return tx.exec(`UPDATE paddle_outbox_queue SET state = 5, relay = ?, lease = ?, risky = ?
-		WHERE id IN (SELECT value FROM json_each(?))`, relay, token, risky, idList(ids))
+	return tx.onIDs(`UPDATE paddle_outbox_queue SET state = 5, relay = ?, lease = ?, risky = ?`, ids, relay, token, risky)
 }
 
 // MarkUnrouted tells up to n rows of a pile why they wait.
@@ -94,11 +93,10 @@ func (tx *Tx) MarkUnrouted(p Pile, reason string, n int) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.exec(`UPDATE paddle_outbox SET last_error = ?, revision = revision + 1
-		WHERE id IN (SELECT value FROM json_each(?))`, reason, idList(ids)); err != nil {
+	if err := tx.onIDs(`UPDATE paddle_outbox SET last_error = ?, revision = revision + 1`, ids, reason); err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE paddle_outbox_queue SET state = 1 WHERE id IN (SELECT value FROM json_each(?))`, idList(ids))
+	return tx.onIDs(`UPDATE paddle_outbox_queue SET state = 1`, ids)
 }
 
 // Job is a leased row.
@@ -125,7 +123,7 @@ func (r Reader) Load(ids []int64, lease int64) ([]Job, error) {
 		jobs[i] = Job{ID: id, Lease: lease, Stale: true}
 	}
 	i := 0
-	err := r.each(`SELECT o.id, q.operation, substr(CAST(o.idempotency_key AS BLOB), 1, 256), coalesce(q.key, ''), `+attemptsColumn+`,
+	err := r.each(`SELECT o.id, q.operation, `+nameIn("o.idempotency_key")+`, coalesce(q.key, ''), `+attemptsColumn+`,
 			octet_length(o.payload), iif(octet_length(o.payload) <= ?3, CAST(o.payload AS BLOB), NULL), q.memo, coalesce(o.ordering_key, '') <> ''
 		FROM json_each(?1) j CROSS JOIN paddle_outbox_queue q ON q.id = j.value CROSS JOIN paddle_outbox o ON o.id = q.id
 		WHERE q.lease = ?2 AND NOT EXISTS (SELECT 1 FROM paddle_outbox_changes c WHERE c.id = q.id)`,

@@ -29,9 +29,8 @@ func (tx *Tx) admitEdits() error {
 
 // Retry makes failed rows pending and due. Their history and doubt stay.
 func (tx *Tx) Retry(ids []int64) error {
-	err := tx.exec(`UPDATE paddle_outbox SET status = 'pending', attempts = 0, next_attempt_at = ?,
-		failed_at = NULL, last_error = NULL, delivered_at = NULL, discarded_at = NULL
-		WHERE id IN (SELECT value FROM json_each(?)) AND status = 'failed'`, instant.Format(tx.Now), idList(ids))
+	err := tx.onIDs(`UPDATE paddle_outbox SET status = 'pending', attempts = 0, next_attempt_at = ?,
+		failed_at = NULL, last_error = NULL, delivered_at = NULL, discarded_at = NULL`, ids, instant.Format(tx.Now))
 	return errors.Join(err, tx.admitEdits())
 }
 

@@ -37,7 +37,7 @@ func (tx *Tx) reorder() error {
 			swap = append(swap, l.front)
 		}
 	}
-	return tx.exec(`UPDATE paddle_outbox_queue SET line = 3 - line WHERE id IN (SELECT value FROM json_each(?))`, idList(swap))
+	return tx.onIDs(`UPDATE paddle_outbox_queue SET line = 3 - line`, swap)
 }
 
 // overtake marks the failed rows that the delivery of row id has passed.

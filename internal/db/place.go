@@ -31,6 +31,11 @@ func (w *written) fields() []any {
 		&w.keyIsText, &w.counted, &w.discarded, &w.attempts, &w.meta), w.old.fields()...)
 }
 
+// nameIn reads a name with any NUL in it, and only enough to see that it is too long.
+func nameIn(column string) string {
+	return `coalesce(substr(CAST(` + column + ` AS BLOB), 1, 256), '')`
+}
+
 // name returns a column as the queue keeps it, even one that check.Name refuses.
 func name(s string) string {
 	if s == "" || check.Name("", s) == nil {
@@ -46,8 +51,8 @@ func (tx *Tx) place(ids []int64, changes map[int64]change) error {
 		return nil
 	}
 	slices.Sort(ids)
-	rows, err := all(tx.Reader, `SELECT j.value, o.id IS NOT NULL, coalesce(substr(CAST(o.operation AS BLOB), 1, 256), ''),
-			coalesce(substr(o.status, 1, 40), ''), coalesce(substr(CAST(o.ordering_key AS BLOB), 1, 256), ''), coalesce(substr(o.last_error, 1, 2000), ''),
+	rows, err := all(tx.Reader, `SELECT j.value, o.id IS NOT NULL, `+nameIn("o.operation")+`,
+			coalesce(substr(o.status, 1, 40), ''), `+nameIn("o.ordering_key")+`, coalesce(substr(o.last_error, 1, 2000), ''),
 			coalesce(substr(o.next_attempt_at, 1, 101), ''), coalesce(substr(o.created_at, 1, 101), ''), coalesce(substr(o.queued_at, 1, 101), ''),
 			typeof(o.idempotency_key) = 'text', typeof(o.attempts) = 'integer' AND o.attempts BETWEEN 0 AND 1e9,
 			o.discarded_at IS NOT NULL, `+attemptsColumn+`, substr(CAST(o.meta AS BLOB), 1, ?2), `+entryColumns+`

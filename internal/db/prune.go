@@ -51,7 +51,7 @@ func (tx *Tx) Prune(before time.Time, ids []int64) (int, error) {
 		delivered, queued bool
 		ids               []int64
 	}
-	groups, err := all(tx.Reader, `SELECT substr(CAST(o.operation AS BLOB), 1, 256), o.status = 'delivered', q.id IS NOT NULL OR o.id > ?3, json_group_array(o.id)
+	groups, err := all(tx.Reader, `SELECT `+nameIn("o.operation")+`, o.status = 'delivered', q.id IS NOT NULL OR o.id > ?3, json_group_array(o.id)
 		FROM json_each(?2) j CROSS JOIN paddle_outbox o ON o.id = j.value LEFT JOIN paddle_outbox_queue q ON q.id = o.id
 		WHERE `+prunable+` AND q.state IS NOT 5 GROUP BY 1, 2, 3`, args(instant.Format(before), idList(ids), tx.state.admitted),
 		func(g *group) []any { return args(&g.operation, &g.delivered, &g.queued, asJSON{&g.ids}) })
@@ -70,11 +70,11 @@ func (tx *Tx) Prune(before time.Time, ids []int64) (int, error) {
 		}
 		err = errors.Join(
 			tx.exec(`DELETE FROM paddle_outbox_attempts INDEXED BY paddle_outbox_attempts_row WHERE row_id IN (SELECT value FROM json_each(?))`, list),
-			tx.exec(`DELETE FROM paddle_outbox WHERE id IN (SELECT value FROM json_each(?))`, idList(g.ids)))
+			tx.onIDs(`DELETE FROM paddle_outbox`, g.ids))
 		if err == nil && g.delivered && !g.queued {
 			// All that admitting these deletions would do, without reading each.
 			tx.counts[delivered(name(g.operation))] -= int64(len(g.ids))
-			err = tx.exec(`DELETE FROM paddle_outbox_changes WHERE id IN (SELECT value FROM json_each(?))`, list)
+			err = tx.onIDs(`DELETE FROM paddle_outbox_changes`, g.ids)
 		}
 		if err != nil {
 			return 0, err

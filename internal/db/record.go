@@ -35,8 +35,8 @@ func (r *Record) WaitsFor() int64 { return r.entry.waitsFor }
 // Line returns the ordering key in force, and whether the row is at its front.
 func (r *Record) Line() (key string, isFront bool) { return r.entry.key, r.entry.line == front }
 
-const recordColumns = `o.id, substr(CAST(o.operation AS BLOB), 1, 256), substr(CAST(o.idempotency_key AS BLOB), 1, 256),
-	coalesce(substr(CAST(o.ordering_key AS BLOB), 1, 256), ''), iif(o.status IN ('delivered', 'failed'), o.status, 'pending'),
+var recordColumns = `o.id, ` + nameIn("o.operation") + `, ` + nameIn("o.idempotency_key") + `,
+	` + nameIn("o.ordering_key") + `, iif(o.status IN ('delivered', 'failed'), o.status, 'pending'),
 	coalesce(substr(o.last_error, 1, 2000), ''), coalesce((SELECT destination FROM paddle_outbox_routes r WHERE r.operation = o.operation), ''),
 	` + attemptsColumn + `, o.next_attempt_at, o.created_at, o.delivered_at, o.failed_at, o.discarded_at, o.pruned IS NOT NULL,
 	CAST(o.revision AS INTEGER), ` + entryColumns

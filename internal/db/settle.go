@@ -88,7 +88,7 @@ func (tx *Tx) deliverAll(lease int64, outcomes []Outcome) (lost []int64, err err
 	if err := tx.markDelivered(ids, 1); err != nil {
 		return nil, err
 	}
-	if err := tx.exec(`DELETE FROM paddle_outbox_queue WHERE id IN (SELECT value FROM json_each(?))`, idList(ids)); err != nil || keys == nil {
+	if err := tx.onIDs(`DELETE FROM paddle_outbox_queue`, ids); err != nil || keys == nil {
 		return lost, err
 	}
 	keys, err = tx.withReleased(keys)
@@ -100,9 +100,8 @@ func (tx *Tx) deliverAll(lease int64, outcomes []Outcome) (lost []int64, err err
 
 func (tx *Tx) markDelivered(ids []int64, spent int) error {
 	tx.minute.Delivered += int64(len(ids))
-	return tx.exec(`UPDATE paddle_outbox SET status = 'delivered', attempts = attempts + ?, delivered_at = ?,
-		last_error = NULL, failed_at = NULL, discarded_at = NULL, revision = revision + 1
-		WHERE id IN (SELECT value FROM json_each(?))`, spent, instant.Format(tx.Now), idList(ids))
+	return tx.onIDs(`UPDATE paddle_outbox SET status = 'delivered', attempts = attempts + ?, delivered_at = ?,
+		last_error = NULL, failed_at = NULL, discarded_at = NULL, revision = revision + 1`, ids, spent, instant.Format(tx.Now))
 }
 
 func (tx *Tx) settle(old entry, o Outcome) error {

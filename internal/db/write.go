@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -159,6 +160,30 @@ func (tx *Tx) affect(query string, args ...any) (int64, error) {
 		return 0, err
 	}
 	return result.RowsAffected()
+}
+
+// onIDs runs an UPDATE or a DELETE, which has no WHERE yet, on these rows.
+//
+// If the host ran ANALYZE while a table was small, SQLite would rather scan it
+// than look ids up, however large it has grown since. So each statement is also
+// bounded to a run of ids that lie close together.
+func (tx *Tx) onIDs(statement string, ids []int64, args ...any) error {
+	const mostGap = 64
+	statement += ` WHERE id BETWEEN ? AND ? AND id IN (SELECT value FROM json_each(?))`
+	if !slices.IsSorted(ids) {
+		ids = slices.Sorted(slices.Values(ids))
+	}
+	for len(ids) > 0 {
+		n := 1
+		for n < len(ids) && uint64(ids[n]-ids[n-1]) <= mostGap {
+			n++
+		}
+		if err := tx.exec(statement, append(slices.Clip(args), ids[0], ids[n-1], idList(ids[:n]))...); err != nil {
+			return err
+		}
+		ids = ids[n:]
+	}
+	return nil
 }
 
 func (r Reader) readState() (s state, err error) {

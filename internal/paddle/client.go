@@ -41,6 +41,7 @@ type Client struct {
 	keys      keyring
 	transport *http.Transport
 	scanned   scanned
+	lead      atomic.Int64 // see clockLead
 }
 
 // New checks cfg and connects to nothing. A missing key is not an error here:
@@ -79,10 +80,24 @@ func (c *Client) Do(ctx context.Context, method, target string, body []byte) (Re
 	if err != nil {
 		return Reply{}, err
 	}
-	return c.do(ctx, account, method, target, body)
+	return c.do(ctx, account, method, target, body, func() error { return nil })
 }
 
-func (c *Client) do(ctx context.Context, to account, method, target string, body []byte) (Reply, error) {
+// guarded is a body that is given up if its guard fails when it is about to be written.
+type guarded struct {
+	io.ReadCloser
+	guard func() error
+}
+
+func (g guarded) Read(p []byte) (int, error) {
+	if err := g.guard(); err != nil {
+		return 0, errors.New("the lease ended while the request was on its way")
+	}
+	return g.ReadCloser.Read(p)
+}
+
+// do asks guard once it is connected, which can be long after the call.
+func (c *Client) do(ctx context.Context, to account, method, target string, body []byte, guard func() error) (Reply, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, to.base+target, bytes.NewReader(body))
@@ -96,6 +111,7 @@ func (c *Client) do(ctx context.Context, to account, method, target string, body
 	req.Header.Set("User-Agent", "literelay")
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+		req.Body = guarded{req.Body, guard}
 	}
 	// The transport itself, because a Client would follow redirects.
 	resp, err := c.transport.RoundTrip(req)

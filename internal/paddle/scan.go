@@ -19,16 +19,21 @@ import (
 // slack widens every scan, for wrong clocks and zones.
 const slack = 24 * time.Hour
 
-// since is the earliest that the row could have taken effect.
+// since is the earliest, on Paddle's clock, that the row could have taken effect.
 func (s *sending) since() (time.Time, error) {
 	born, err := s.store.Born(s.attempt.ID)
 	if err != nil {
 		return born, retry.As(retry.Unsent, err)
 	}
-	if now := s.store.Now(); now.Before(born) {
-		born = now
+	if born.Sub(s.store.Now()) > time.Hour {
+		return time.Unix(0, 0), nil // the clock has been set back, so the row's age is unknown
 	}
-	return born.Add(-slack), nil
+	return born.Add(-slack - s.client.clockLead()), nil
+}
+
+// clockLead is how far our clock was ahead of Paddle's at the last reply, in whole hours.
+func (c *Client) clockLead() time.Duration {
+	return max(time.Duration(c.lead.Load()), 0).Truncate(time.Hour)
 }
 
 func createdAt(entity gjson.Result) time.Time {

@@ -169,6 +169,15 @@ func (s *sending) lastError() error {
 }
 
 func (s *sending) look() (finding, error) {
+	lead := s.client.clockLead()
+	f, err := s.lookOnce()
+	if err == nil && !f.found && s.client.clockLead() > lead {
+		return s.lookOnce() // the replies showed that it began too late
+	}
+	return f, err
+}
+
+func (s *sending) lookOnce() (finding, error) {
 	switch s.Look {
 	case operation.ByToken:
 		return s.findToken()
@@ -230,7 +239,11 @@ func encode(c *operation.Call) []byte {
 func (s *sending) request(method, target string, body []byte) (Reply, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, s.attempt.Timeout())
 	defer cancel()
-	return s.client.do(ctx, s.account, method, target, body)
+	reply, err := s.client.do(ctx, s.account, method, target, body, s.attempt.CheckLease)
+	if !reply.Date.IsZero() {
+		s.client.lead.Store(int64(s.store.Now().Sub(reply.Date)))
+	}
+	return reply, err
 }
 
 func (s *sending) get(target string) (Reply, error) {

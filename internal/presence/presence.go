@@ -21,21 +21,42 @@ const infix = "-relay-"
 
 func (b Beside) path(relay int64) string { return fmt.Sprintf("%s%s%016x", string(b), infix, relay) }
 
-// Enter takes a relay's lock, and returns what gives it up.
-func (b Beside) Enter(relay int64) (leave func(), err error) {
-	if b == "" {
-		return func() {}, nil
+// Lock is a relay's own lock.
+type Lock struct {
+	beside Beside
+	relay  int64
+	held   *flock.Flock
+}
+
+// Lock returns a relay's lock, not yet taken.
+func (b Beside) Lock(relay int64) *Lock { return &Lock{beside: b, relay: relay} }
+
+// Keep takes the lock, and takes it again if something has deleted its file.
+func (l *Lock) Keep() error {
+	if l.beside == "" {
+		return nil
+	}
+	if l.held != nil {
+		if _, err := os.Stat(l.held.Path()); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		l.held.Close()
 	}
 	// It is empty, and readable so that other users can test it.
-	lock := flock.New(b.path(relay), flock.SetPermissions(0o644))
-	if err := lock.Lock(); err != nil {
-		return nil, fmt.Errorf("lock a file beside the database: %w", err)
+	l.held = flock.New(l.beside.path(l.relay), flock.SetPermissions(0o644))
+	if err := l.held.Lock(); err != nil {
+		return fmt.Errorf("lock a file beside the database: %w", err)
 	}
-	_ = os.Chmod(lock.Path(), 0o644) // whatever the umask
-	return func() {
-		lock.Close()
-		b.Remove(relay)
-	}, nil
+	_ = os.Chmod(l.held.Path(), 0o644) // whatever the umask
+	return nil
+}
+
+// Release gives the lock up and removes its file.
+func (l *Lock) Release() {
+	if l.held != nil {
+		l.held.Close()
+		l.beside.Remove(l.relay)
+	}
 }
 
 // Alive is false only if the relay has surely ended.
@@ -57,7 +78,7 @@ func (b Beside) Remove(relay int64) {
 }
 
 // Sweep removes the files of all relays that have ended. No relay may be between
-// creating its file and locking it, so call this and Enter under one lock.
+// creating its file and locking it, so call this and Keep under one lock.
 func (b Beside) Sweep() {
 	if b == "" {
 		return

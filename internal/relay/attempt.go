@@ -25,7 +25,7 @@ type Attempt struct {
 
 	run            *run
 	lane           *lane
-	epoch          int64
+	epoch, lapses  int64
 	probe, suspect bool
 	spent          int // requests
 
@@ -106,7 +106,7 @@ func (a *Attempt) Spend() error {
 		case held, wait > 0 && a.spent == 1:
 			return errRecalled
 		case wait <= 0:
-			return a.checkLease()
+			return a.CheckLease()
 		}
 		select {
 		case <-time.After(min(wait, time.Second)):
@@ -114,12 +114,12 @@ func (a *Attempt) Spend() error {
 			return errRecalled
 		}
 	}
-	return a.checkLease()
+	return a.CheckLease()
 }
 
-// checkLease stops a relay that has thawed from starting what it has lost.
-func (a *Attempt) checkLease() error {
-	if a.run.store.Now().UnixMilli() > a.run.mail.leasesEnd.Load() {
+// CheckLease stops a relay that has thawed from starting what it has lost.
+func (a *Attempt) CheckLease() error {
+	if m := &a.run.mail; a.run.store.Now().UnixMilli() > m.leasesEnd.Load() || a.lapses != m.lapses.Load() {
 		return errRecalled
 	}
 	return nil

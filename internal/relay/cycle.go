@@ -29,7 +29,11 @@ func (r *run) cycle() (next agenda, err error) {
 	)
 	err = r.write(func(tx *db.Tx) (err error) {
 		if tx.Now.After(r.me.EndsAt) {
-			r.eachLane((*lane).recall) // their rows may be another relay's by now
+			r.mail.lapses.Add(1) // our rows may be another relay's by now
+			r.eachLane((*lane).recall)
+		}
+		if err := r.lock.Keep(); err != nil {
+			return err
 		}
 		// Read before the results are, so that a hold that comes later recalls what we lease.
 		r.eachLane(func(l *lane) { l.leaseEpoch = l.epoch.Load() })
@@ -243,7 +247,8 @@ func (r *run) dispatch(l lease, send bool) {
 	attempts := make([]Attempt, len(jobs))
 	for i := range jobs {
 		a := &attempts[i]
-		*a = Attempt{Job: &jobs[i], run: r, lane: l.lane, epoch: l.lane.leaseEpoch, probe: l.probe != nil, suspect: l.suspect}
+		*a = Attempt{Job: &jobs[i], run: r, lane: l.lane, epoch: l.lane.leaseEpoch, lapses: r.mail.lapses.Load(),
+			probe: l.probe != nil, suspect: l.suspect}
 		if a.outcome.Job = a.Job; send && err == nil && !a.Stale {
 			l.lane.push(a)
 		} else {

@@ -43,6 +43,7 @@ type run struct {
 	id        int64
 	me        db.Peer
 	beside    presence.Beside
+	lock      *presence.Lock
 	lanes     map[*Route]*lane
 	invalid   *lane
 	routings  map[string]*routing
@@ -81,8 +82,9 @@ func (r *Relay) run(ctx context.Context, m mode, onceLimit int) (Report, error) 
 	x.beat(0)
 	defer r.due.Store(nil)
 
-	leave, err := x.join()
-	defer leave()
+	x.lock = x.beside.Lock(id)
+	defer x.lock.Release()
+	err := x.join()
 	if err != nil {
 		if ctx.Err() != nil {
 			err = nil
@@ -108,21 +110,15 @@ func (r *Relay) run(ctx context.Context, m mode, onceLimit int) (Report, error) 
 func newToken() int64 { return 1 + rand.Int64N(math.MaxInt64-1) }
 
 // join takes the relay's lock and announces it.
-func (r *run) join() (leave func(), err error) {
-	leave = func() {}
-	err = r.store.Write(r.stop, func(tx *db.Tx) error {
+func (r *run) join() error {
+	err := r.store.Write(r.stop, func(tx *db.Tx) error {
 		r.beside.Sweep()
-		unlock, err := r.beside.Enter(r.id)
-		if err != nil {
-			return err
-		}
-		leave = unlock
-		return errors.Join(tx.SetNoPaddle(r.cfg.NoPaddle), tx.Renew(r.me))
+		return errors.Join(r.lock.Keep(), tx.SetNoPaddle(r.cfg.NoPaddle), tx.Renew(r.me))
 	})
 	if err == nil && r.mode == once {
 		err = r.store.CatchUp(r.stop)
 	}
-	return leave, err
+	return err
 }
 
 func (r *run) loop(halt func()) error {

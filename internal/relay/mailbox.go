@@ -15,6 +15,8 @@ type mailbox struct {
 	signal   chan struct{}
 	// leasesEnd goes the other way: no row is started after it (Unix milliseconds).
 	leasesEnd atomic.Int64
+	// lapses counts the times that they ended before they were renewed.
+	lapses atomic.Int64
 }
 
 // request is a write that a worker needs committed before it goes on. The loop

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/literelay/literelay/internal/check"
 	"github.com/literelay/literelay/internal/limit"
 )
@@ -63,19 +61,14 @@ type Plan struct {
 
 // Plan reads a payload's ties. One that is broken has none.
 func (op *Op) Plan(payload []byte) (p Plan) {
-	if !bytes.Contains(payload, []byte(RefPrefix)) && !bytes.Contains(payload, []byte(`\u`)) {
-		if op.Orders != "" { // most rows refer to none, and need not be decoded
-			if p.Entity = gjson.GetBytes(payload, op.Orders).Str; p.Entity == "" && op.Own != "" {
-				p.Entity = gjson.GetBytes(payload, "id").Str
-			}
-		}
-		return p
-	}
 	body, err := Decode(payload)
 	if err != nil {
 		return p
 	}
-	if p.Entity, _ = body[op.Orders].(string); p.Entity == "" && op.Own != "" {
+	if op.Orders != "" {
+		p.Entity, _ = body[op.Orders].(string)
+	}
+	if p.Entity == "" && op.Own != "" {
 		p.Entity, _ = body["id"].(string)
 	}
 	_ = Resolve(body, func(key string) (string, error) { // it fails only if this does
