@@ -1,0 +1,6 @@
+package rig
+
+import "syscall"
+
+// dieWithParent leaves no relay behind a test that timed out.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
