@@ -85,7 +85,7 @@ func (o *outcome) chart(out io.Writer) {
 	fmt.Fprintln(out)
 	for _, r := range measured {
 		value := median(name, r.Label)(o)
-		bar := strings.Repeat("#", int(math.Ceil(width*value/longest)))
+		bar := strings.Repeat("#", int(math.Ceil(value/longest*width)))
 		fmt.Fprintf(out, "%-10s %-*s %s %s", r.Label, width, bar, digits(value), name)
 		if r.Label != first {
 			fmt.Fprintf(out, " (%s: %sx)", first, digits(over(name, first, r.Label)(o)))
