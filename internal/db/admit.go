@@ -115,30 +115,37 @@ const plainShare = 4
 // operation and ordering key, as most do, are entered without being read.
 func (tx *Tx) admitNew(n int) (more bool, err error) {
 	type group struct {
-		operation string
-		plain     bool
-		ids       []int64
-		keys      []string
+		operation   string
+		plain, done bool
+		ids         []int64
+		keys        []string
 	}
-	groups, err := all(tx.Reader, `SELECT operation, plain, json_group_array(id), json_group_array(DISTINCT key) FILTER (WHERE plain AND key <> '')
+	groups, err := all(tx.Reader, `SELECT operation, plain, done, json_group_array(id), json_group_array(DISTINCT key) FILTER (WHERE plain AND key <> '')
 		FROM (SELECT id, `+nameIn("operation")+` AS operation, ordering_key AS key,
 				status IS 'pending' AND attempts IS 0 AND next_attempt_at IS queued_at AND created_at IS queued_at AND meta IS NULL
 				AND typeof(idempotency_key) = 'text' AND (ordering_key IS NULL
 					OR typeof(ordering_key) = 'text' AND octet_length(ordering_key) = length(ordering_key)
-					AND length(ordering_key) <= 255 AND ordering_key NOT GLOB '*[^ -~]*') AS plain
+					AND length(ordering_key) <= 255 AND ordering_key NOT GLOB '*[^ -~]*') AS plain,
+				status IS 'delivered' AND ordering_key IS NULL AS done
 			FROM paddle_outbox WHERE id > ? ORDER BY id LIMIT ?+0)
-		GROUP BY 1, 2`, args(tx.state.admitted, n*plainShare),
-		func(g *group) []any { return args(&g.operation, &g.plain, asJSON{&g.ids}, asJSON{&g.keys}) })
+		GROUP BY 1, 2, 3`, args(tx.state.admitted, n*plainShare),
+		func(g *group) []any { return args(&g.operation, &g.plain, &g.done, asJSON{&g.ids}, asJSON{&g.keys}) })
 	if err != nil || len(groups) == 0 {
 		return false, err
 	}
 	var plain, others []int64
+	seen := 0
 	for _, g := range groups {
+		seen += len(g.ids)
 		for _, id := range g.ids {
 			tx.state.admitted = max(tx.state.admitted, id)
 		}
-		if !g.plain || tx.Paddle(g.operation) != nil || check.Name("", g.operation) != nil {
+		if !g.plain && !g.done || tx.Paddle(g.operation) != nil || check.Name("", g.operation) != nil {
 			others = append(others, g.ids...)
+			continue
+		}
+		if g.done {
+			tx.counts[delivered(g.operation)] += int64(len(g.ids))
 			continue
 		}
 		plain = append(plain, g.ids...)
@@ -156,7 +163,7 @@ func (tx *Tx) admitNew(n int) (more bool, err error) {
 	if err == nil {
 		err = tx.place(others, nil)
 	}
-	return len(plain)+len(others) == n*plainShare, err
+	return seen == n*plainShare, err
 }
 
 // Paddle returns the Paddle call that an operation names, or nil.

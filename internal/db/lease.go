@@ -81,6 +81,12 @@ func (r Reader) Oldest(piles []Pile, after int64, n int) ([]int64, error) {
 	return ids, nil
 }
 
+// Crashes returns how many a row has been in a handler for.
+func (r Reader) Crashes(id int64) (int, error) {
+	e, err := r.entry(id)
+	return e.memo.Crashes, err
+}
+
 // Lease gives rows to a relay, under a token that fences their results. Risky
 // rows go to code that could crash the process.
 func (tx *Tx) Lease(relay, token int64, ids []int64, risky bool) error {

@@ -100,8 +100,12 @@ func (tx *Tx) deliverAll(lease int64, outcomes []Outcome) (lost []int64, err err
 
 func (tx *Tx) markDelivered(ids []int64, spent int) error {
 	tx.minute.Delivered += int64(len(ids))
-	return tx.onIDs(`UPDATE paddle_outbox SET status = 'delivered', attempts = attempts + ?, delivered_at = ?,
+	err := tx.onIDs(`UPDATE paddle_outbox SET status = 'delivered', attempts = attempts + ?, delivered_at = ?,
 		last_error = NULL, failed_at = NULL, discarded_at = NULL, revision = revision + 1`, ids, spent, instant.Format(tx.Now))
+	if err != nil {
+		return err
+	}
+	return tx.markProcessed(ids)
 }
 
 func (tx *Tx) settle(old entry, o Outcome) error {

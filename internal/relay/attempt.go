@@ -12,10 +12,6 @@ import (
 	"github.com/literelay/literelay/internal/retry"
 )
 
-// mostCrashes is the number after which a row is parked. The first few may be
-// another row's doing; for the rest it was the only suspect in flight.
-const mostCrashes = 5
-
 // Attempt is one leased row in a worker's hands. A destination may change
 // Memo.Note and Memo.Receipts, which later attempts see.
 type Attempt struct {
@@ -23,11 +19,11 @@ type Attempt struct {
 	// Receipts are recorded if the row is delivered.
 	Receipts []db.Receipt
 
-	run            *run
-	lane           *lane
-	epoch, lapses  int64
-	probe, suspect bool
-	spent          int // requests
+	run           *run
+	lane          *lane
+	epoch, lapses int64
+	probe         bool
+	spent         int // requests
 
 	outcome  db.Outcome
 	hold     *db.Hold

@@ -93,6 +93,9 @@ func (r *run) nextSettled(tx *db.Tx) []*Attempt {
 			size += a.Size + len(a.outcome.Result)
 		}
 		r.finished[n].lane.settling++
+		if r.suspect != nil && r.suspect.ID == r.finished[n].ID {
+			r.suspect = nil
+		}
 	}
 	if n < len(r.finished) && size < settleBytes {
 		tx.Full()
@@ -124,7 +127,6 @@ func (r *run) settle(tx *db.Tx, attempts []*Attempt) (lost []int64, err error) {
 func (r *run) settled(attempts []*Attempt, lost []int64) {
 	for _, a := range attempts {
 		a.lane.held--
-		r.suspect = r.suspect && !a.suspect
 		a.lane.probing = a.lane.probing && !a.probe
 		switch {
 		case a.outcome.Status == "":
@@ -243,12 +245,14 @@ func (r *run) dispatch(l lease, send bool) {
 	l.lane.held += len(jobs)
 	l.lane.leasedAt = r.cycled
 	l.lane.probing = l.lane.probing || l.probe != nil
-	r.suspect = r.suspect || l.suspect
+	if l.suspect {
+		r.suspect = new(jobs[0])
+	}
 	attempts := make([]Attempt, len(jobs))
 	for i := range jobs {
 		a := &attempts[i]
 		*a = Attempt{Job: &jobs[i], run: r, lane: l.lane, epoch: l.lane.leaseEpoch, lapses: r.mail.lapses.Load(),
-			probe: l.probe != nil, suspect: l.suspect}
+			probe: l.probe != nil}
 		if a.outcome.Job = a.Job; send && err == nil && !a.Stale {
 			l.lane.push(a)
 		} else {

@@ -58,7 +58,7 @@ type run struct {
 	finished []*Attempt // and not yet settled
 	requests []request
 	hooks    []int64 // rows whose hook is to run
-	suspect  bool    // a suspect is in flight
+	suspect  *db.Job // a copy of the one that is in flight
 	cycled   time.Time
 	seen     db.Pulse
 	trouble  time.Time // since when the database has been failing

@@ -111,13 +111,15 @@ func (r *run) plan(from db.Reader, now time.Time, next *agenda) error {
 		}
 		open, probe := r.gate(holds, l, p.Operation, now, next)
 		suspect := p.State == db.Suspect && l.InProcess
-		if open && (!suspect || !r.suspect) {
+		if open {
 			claims = addPile(claims, claim{lane: l, probe: probe, suspect: suspect}, p)
 		}
 	}
+	if claims, err = r.isolate(from, claims); err != nil {
+		return err
+	}
 
 	rooms := map[*lane]int{}
-	suspects := 0
 	for _, c := range claims {
 		room, known := rooms[c.lane]
 		if !known {
@@ -128,12 +130,8 @@ func (r *run) plan(from db.Reader, now time.Time, next *agenda) error {
 		if c.room = room; c.probe != nil || c.suspect {
 			c.room = min(room, 1)
 		}
-		// Only one suspect is in flight, so the next crash is counted against no other.
-		if c.room > 0 && (!c.suspect || suspects == 0) {
+		if c.room > 0 {
 			next.claims, room = append(next.claims, c), room-c.room
-			if c.suspect {
-				suspects++
-			}
 		}
 		rooms[c.lane] = room
 	}
