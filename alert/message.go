@@ -50,9 +50,9 @@ var byUrgency = []string{Unknown, Credentials, Failed, Hook, Pull, Unrouted, Bac
 const mostOfAKind, mostIDs = 5, 5
 
 func (p *Problem) add(id int64) {
-	if p.Rows++; len(p.IDs) < mostIDs {
-		p.IDs = append(p.IDs, id)
-	}
+	p.Rows, p.IDs = p.Rows+1, append(p.IDs, id)
+	slices.Sort(p.IDs)
+	p.IDs = p.IDs[:min(len(p.IDs), mostIDs)]
 }
 
 var slack = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
@@ -101,6 +101,9 @@ func (p Problem) sentence() string {
 	}
 	since := p.Since.UTC().Format("2 Jan 15:04 UTC")
 	to := cmp.Or(p.Destination, "a relay")
+	if p.Operation != "" {
+		to += " (" + p.Operation + ")"
+	}
 	text := map[string]string{
 		Unknown:     rows + " may or may not have taken effect",
 		Credentials: "The credentials for " + to + " are missing or were rejected",

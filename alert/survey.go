@@ -131,8 +131,11 @@ func (w *Watcher) surveyPulls(s survey) error {
 	if err != nil || !within(s.now, p.Failed, time.Hour) {
 		return err
 	}
-	c := s.at(Problem{Kind: Pull, Cause: p.Cause, Since: time.UnixMilli(p.Failing).UTC()})
-	c.faint = !p.Credentials && s.now.Sub(c.Since) < w.cfg.Backlog
+	problem := Problem{Kind: Pull, Cause: p.Cause, Since: time.UnixMilli(p.Failing).UTC()}
+	if p.Credentials {
+		problem.Kind, problem.Destination, problem.Operation = Credentials, outbox.PaddleRoute, db.PullOperation
+	}
+	s.at(problem).faint = !p.Credentials && s.now.Sub(problem.Since) < w.cfg.Backlog
 	return nil
 }
 

@@ -128,7 +128,7 @@ func (p *Puller) noteOutcome(ctx context.Context, failure error, rejected bool) 
 	const renew = 10 * time.Minute
 	was, err := p.store.Pulling()
 	recent := p.store.Now().Sub(time.UnixMilli(was.Failed)).Abs() < renew
-	if err != nil || failure == nil && was.Failing == 0 || failure != nil && recent && (was.Credentials || !rejected) {
+	if err != nil || failure == nil && was == (db.Pulling{}) || failure != nil && recent && (was.Credentials || !rejected) {
 		return err
 	}
 	return p.store.Write(ctx, func(tx *db.Tx) error {
@@ -136,11 +136,13 @@ func (p *Puller) noteOutcome(ctx context.Context, failure error, rejected bool) 
 		if err != nil {
 			return err
 		}
-		next := db.Pulling{Asked: was.Asked}
-		if now := tx.Now.UnixMilli(); failure != nil {
-			next.Failing, next.Failed, next.Credentials = cmp.Or(was.Failing, now), now, rejected
-			next.Cause = clean.Cause(clean.Error(failure.Error(), p.paddle.client.Secrets()))
+		if failure == nil {
+			return tx.SetPulling(db.Pulling{})
 		}
-		return tx.SetPulling(next)
+		now := tx.Now.UnixMilli()
+		return tx.SetPulling(db.Pulling{
+			Asked: was.Asked, Failing: cmp.Or(was.Failing, now), Failed: now, Credentials: rejected,
+			Cause: clean.Cause(clean.Error(failure.Error(), p.paddle.client.Secrets())),
+		})
 	})
 }

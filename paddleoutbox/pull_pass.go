@@ -208,11 +208,6 @@ func (s *pullPass) saveStream(tx *db.Tx) error {
 	if err != nil || current != s.stored {
 		return err
 	}
-	if current.Since == 0 {
-		if err := tx.SetPulling(db.Pulling{}); err != nil {
-			return err
-		}
-	}
 	return tx.SetStream(s.environment, s.stream)
 }
 

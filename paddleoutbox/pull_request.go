@@ -16,9 +16,6 @@ import (
 	"github.com/literelay/literelay/outbox"
 )
 
-// pullOperation names pulls in a hold that spares Paddle's other calls.
-const pullOperation = "event.list"
-
 // pullHeld ends a pass early, and is no failure.
 type pullHeld string
 
@@ -98,7 +95,7 @@ func (s *pullPass) allowed(r db.Reader, now time.Time) error {
 		return err
 	}
 	for _, h := range holds {
-		if h.Covers(outbox.PaddleRoute, pullOperation) && (h.Kind == db.Paused || h.Kind == db.Throttled && h.Until.After(now)) {
+		if h.Covers(outbox.PaddleRoute, db.PullOperation) && (h.Kind == db.Paused || h.Kind == db.Throttled && h.Until.After(now)) {
 			return pullHeld(h.Kind)
 		}
 	}
@@ -113,7 +110,7 @@ func (s *pullPass) throttle(why retry.Error) error {
 	err := s.store.Write(s.ctx, func(tx *db.Tx) error {
 		h := db.Hold{Destination: outbox.PaddleRoute, Kind: db.Throttled, Reason: why.Error(), Since: tx.Now, Until: tx.Now.Add(retry.Pause(why.After, 1))}
 		if why.OneOperation {
-			h.Operation = pullOperation
+			h.Operation = db.PullOperation
 		}
 		return tx.Hold(h)
 	})

@@ -45,10 +45,13 @@ func (tx *Tx) SetStream(environment string, s Stream) error {
 	return tx.setJSON("events.stream."+environment, s)
 }
 
+// PullOperation names pulls where they are told from Paddle's other calls.
+const PullOperation = "event.list"
+
 // Pulling is what is known of pulls in any environment. Times are Unix
 // milliseconds on our clock.
 type Pulling struct {
-	// Asked is when a first pull was wanted, until Paddle has answered one.
+	// Asked is when a first pull was wanted, until one has worked.
 	Asked int64 `json:"asked,omitempty"`
 	// Pulls have failed from Failing to about Failed, and none has worked since.
 	Failing     int64  `json:"failing,omitempty"`
