@@ -3,9 +3,10 @@
 // Torture runs writers, three relays, a pruner and an operator as real processes
 // on one file, against a Paddle and a webhook that misbehave, and kills and
 // freezes them. Then a checker (check.go) compares what was committed with what
-// arrived.
+// arrived. Last, it builds the product with one planted fault at a time, and
+// shows that the checker catches each.
 //
-//	go run ./test/torture [-rows 100000] [-kills 1000] [-seed N] [-plants]
+//	go run ./test/torture [-rows 100000] [-kills 1000] [-seed N] [-plants=false]
 //
 // The seed fixes the schedule and the streams of rows and faults. How they
 // interleave is up to the machine, so a failed run keeps its folder.
@@ -35,18 +36,16 @@ func main() {
 	flag.IntVar(&s.rows, "rows", 100_000, "rows to commit")
 	flag.IntVar(&s.kills, "kills", 1000, "processes to kill with SIGKILL")
 	flag.Uint64Var(&s.seed, "seed", uint64(time.Now().Unix()), "seed of the schedule")
-	plants := flag.Bool("plants", false, "instead, show that the checker catches each planted fault")
+	plants := flag.Bool("plants", true, "then show that the checker catches each planted fault")
 	flag.Parse()
 	s.freezes = s.kills/15 + 2
 
-	var err error
-	switch {
-	case s.rows < 1 || s.kills < 1:
-		err = errors.New("-rows and -kills must be 1 or more")
-	case *plants:
-		err = catchPlants(s.seed, os.Stdout)
-	default:
+	err := errors.New("-rows and -kills must be 1 or more")
+	if s.rows > 0 && s.kills > 0 {
 		err = prove(s, os.Stdout)
+	}
+	if err == nil && *plants {
+		err = catchPlants(s.seed, os.Stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "torture:", err)
