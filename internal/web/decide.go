@@ -29,21 +29,13 @@ func stamp(d outbox.Detail) string {
 // decide carries out a decision about one row. If it is refused, the row's page
 // comes back with the reason and with what the person typed.
 func (s *site) decide(w http.ResponseWriter, r *http.Request) error {
-	s.deciding.Lock()
-	d, err := s.inspect(r)
-	if err != nil {
-		s.deciding.Unlock()
-		return err
-	}
-	err = s.act(r.Context(), d, r.PostForm)
-	s.deciding.Unlock()
-
+	d, err := s.checkAndAct(r)
 	action := r.PostForm.Get("action")
 	if err == nil {
 		s.log.Info("changed on the dashboard", "action", action, "id", d.ID)
 		return redirect(w, "row", url.Values{"id": {strconv.FormatInt(d.ID, 10)}, "done": {action}})
 	}
-	if statusOf(err) == http.StatusInternalServerError {
+	if d.Status == "" || statusOf(err) == http.StatusInternalServerError {
 		return err
 	}
 	p := s.describe(d)
@@ -54,10 +46,21 @@ func (s *site) decide(w http.ResponseWriter, r *http.Request) error {
 	return s.views.render(w, statusOf(err), "row", p)
 }
 
-func (s *site) act(ctx context.Context, d outbox.Detail, form url.Values) error {
-	if form.Get("seen") != stamp(d) {
-		return &outbox.StateError{Reason: "the row has changed since you saw it, so nothing was done. This is how it stands now"}
+// checkAndAct returns the row as it was before, if there is one.
+func (s *site) checkAndAct(r *http.Request) (outbox.Detail, error) {
+	s.deciding.Lock()
+	defer s.deciding.Unlock()
+	d, err := s.inspect(r)
+	if err != nil {
+		return d, err
 	}
+	if r.PostForm.Get("seen") != stamp(d) {
+		return d, &outbox.StateError{Reason: "the row has changed since you saw it, so nothing was done. This is how it stands now"}
+	}
+	return d, s.act(r.Context(), d, r.PostForm)
+}
+
+func (s *site) act(ctx context.Context, d outbox.Detail, form url.Values) error {
 	switch form.Get("action") {
 	case "retry":
 		return s.retryOne(ctx, d.ID)
