@@ -61,7 +61,7 @@ func consumeEvents(env *outboxtest.Env) (got []gjson.Result) {
 		return nil
 	})
 	route.Workers = 1
-	env.Config.Routes = append(routes[:1:1], route)
+	env.Config.Routes = []outbox.Route{routes[0], route}
 	env.Drain()
 	return got
 }
