@@ -253,6 +253,18 @@ func TestCopiesOutliveTheirTable(t *testing.T) {
 	r.Equal(r.relayed(), "2")
 }
 
+func TestRowsWhoseCopiesWereDroppedAreCopiedAgain(t *testing.T) {
+	r := newLegacyRig(t, laravelColumns)
+	r.adopt()
+	r.write(1)
+	r.exec(`DROP TABLE paddle_outbox`)
+	r.repaired()
+	r.write(2)
+	r.Equal(r.relayed(), "1 2")
+	_, err := r.DB.Exec(`ALTER TABLE outbox DROP COLUMN payload`)
+	r.True(err != nil && strings.Contains(err.Error(), "paddle_outbox_adopt_1"))
+}
+
 func TestARenamedTableStaysAdopted(t *testing.T) {
 	r := newLegacyRig(t, laravelColumns)
 	r.adopt()

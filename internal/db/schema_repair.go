@@ -36,7 +36,7 @@ func Repair(ctx context.Context, pool *sql.DB) (did []string, err error) {
 	}
 	var tables []Adopted
 	err = Patiently(ctx, func() (err error) {
-		tables, err = store.Adopted(false)
+		tables, err = store.Adopted(did != nil)
 		return err
 	})
 	for _, t := range tables {
@@ -231,6 +231,10 @@ func (r *repair) bookkeeping() error {
 		// Rows are taken over only from a relay that is listed.
 		`INSERT OR IGNORE INTO paddle_outbox_relays (id, pid, started_at, leased, ends_at, lapses)
 			SELECT relay, 0, 0, count(*), 0, 0 FROM paddle_outbox_queue WHERE state = 5 AND relay NOT NULL GROUP BY relay`)
+	_, hadRows := r.have.find("paddle_outbox")
+	if _, linked := r.have.find("paddle_outbox_links"); err == nil && linked && !hadRows {
+		err = r.run(`DELETE FROM paddle_outbox_links WHERE state <> 2`) // so that adopted rows are copied again
+	}
 	if err == nil && r.forgot("paddle_outbox_queue") {
 		err = r.doubtAll()
 	}

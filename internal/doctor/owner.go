@@ -82,7 +82,7 @@ func ownerOf(info fs.FileInfo) account {
 	a := account{file.uid, fmt.Sprint("#", file.uid), []string{fmt.Sprint(file.gid)}}
 	if u, err := user.LookupId(fmt.Sprint(file.uid)); err == nil {
 		groups, _ := u.GroupIds() // the primary group is known anyway
-		a.name, a.groups = u.Username, append(groups, u.Gid)
+		a.name, a.groups = u.Username, append([]string{u.Gid}, groups...)
 	}
 	return a
 }

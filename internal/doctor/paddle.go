@@ -66,32 +66,34 @@ func (e *exam) paddle(ctx context.Context) {
 		return
 	}
 	client, err := paddle.New(e.Paddle)
-	defer client.Close()
-	var environment string
-	if err == nil {
-		environment, err = client.Environment()
+	if err != nil {
+		e.add("paddle_key", Fail, err.Error(), "Correct PADDLE_API_KEY, PADDLE_API_KEY_FILE or --paddle-url.")
+		return
 	}
+	defer client.Close()
+	environment, err := client.Environment()
 	if err != nil {
 		e.add("paddle_key", Fail, clean.Error(err.Error(), client.Secrets()), setKey)
 		return
 	}
 	if environment != "" && e.environment != "" && environment != e.environment {
 		e.add("paddle_key", Fail, fmt.Sprintf("the key is for %s, and this file's rows are for %s", environment, e.environment),
-			"Use a "+e.environment+" key. To move the file to "+environment+" for good, see docs/paddle.md.")
+			"Use a "+e.environment+" key. Or run `literelay switch-paddle "+environment+"`, which discards every undelivered Paddle row.")
 		return
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	p, err := probe(ctx, client)
-	if class, ok := errors.AsType[*retry.Error](err); ok && class.Kind == retry.Unauthorized {
+	switch class, ok := errors.AsType[*retry.Error](err); {
+	case ok && class.Kind == retry.Unauthorized:
 		e.add("paddle_key", Fail, "Paddle rejects the key: "+clean.Error(err.Error(), client.Secrets()), setKey)
-	} else if err != nil {
+	case err != nil:
 		e.add("paddle_key", Warn, "the key could not be checked: "+clean.Error(err.Error(), client.Secrets()),
 			"Check the network, any proxy and --paddle-url, then run this again.")
-	} else if p.allowed == nil {
+	case p.allowed == nil:
 		e.add("paddle_key", Fail, "Paddle lets the key read nothing", "Give the key permissions in Paddle's dashboard, and check that it is for this environment.")
-	} else {
+	default:
 		e.ok("paddle_key", "%s", strings.TrimSuffix("Paddle accepts the key for "+environment, " for "))
 		e.permissions(p, used)
 	}
