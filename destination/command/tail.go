@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/literelay/literelay/destination/internal/hide"
+	"github.com/literelay/literelay/internal/limit"
 )
 
 // tail is a writer that keeps only the end of what it is given.
@@ -11,8 +12,8 @@ type tail struct{ kept []byte }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.kept = append(t.kept, p...)
-	if len(t.kept) > 2*hide.Window {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-hide.Window:]...)
+	if len(t.kept) > 2*limit.Echo {
+		t.kept = append(t.kept[:0], t.kept[len(t.kept)-limit.Echo:]...)
 	}
 	return len(p), nil
 }

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"net"
 	"syscall"
-)
 
-// replyBytes is far more than the ids of one batch take.
-const replyBytes = 4 << 20
+	"github.com/literelay/literelay/internal/limit"
+)
 
 var errEndless = errors.New("the reply does not end; is the server Redis?")
 
@@ -44,7 +43,7 @@ func (c *bounded) Write(p []byte) (int, error) {
 }
 
 func (c *bounded) Read(p []byte) (int, error) {
-	if c.read > replyBytes {
+	if c.read > limit.RedisReply {
 		return 0, errEndless
 	}
 	n, err := c.Conn.Read(p)

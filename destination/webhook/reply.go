@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/literelay/literelay/destination/internal/hide"
+	"github.com/literelay/literelay/internal/limit"
 	"github.com/literelay/literelay/internal/retry"
 	"github.com/literelay/literelay/outbox"
 )
@@ -62,5 +62,5 @@ func read(to io.Writer, resp *http.Response) {
 		return
 	}
 	defer time.AfterFunc(bodyWait, func() { _ = resp.Body.Close() }).Stop()
-	_, _ = io.CopyN(to, resp.Body, hide.Window)
+	_, _ = io.CopyN(to, resp.Body, limit.Echo)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/literelay/literelay/destination/internal/remote"
 	"github.com/literelay/literelay/destination/webhook/signing"
+	"github.com/literelay/literelay/internal/limit"
 	"github.com/literelay/literelay/outbox"
 )
 
@@ -69,7 +70,7 @@ func New(c Config) (*Destination, error) {
 		// Node and Apache hang up after five idle seconds. A request that crosses
 		// with that would spend an attempt, so we hang up first.
 		IdleConnTimeout:        4 * time.Second,
-		MaxResponseHeaderBytes: 256 << 10,
+		MaxResponseHeaderBytes: limit.ReplyHeaders,
 		DisableCompression:     true,
 	}}, nil
 }

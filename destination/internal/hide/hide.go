@@ -9,10 +9,6 @@ import (
 	"github.com/literelay/literelay/internal/clean"
 )
 
-// Window is how many bytes of a reply, or of stderr, are looked at. It is far
-// more than an error shows, so a secret that its edge cuts in two is not shown.
-const Window = 64 << 10
-
 // distinct is the length from which a string is unlikely to turn up by chance.
 const distinct = 12
 
