@@ -63,7 +63,7 @@ func whileBusy(ctx context.Context, try func() error) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return fmt.Errorf("another connection holds the write lock: %w (%v)", err, context.Cause(ctx))
+			return fmt.Errorf("another connection holds the write lock: %w (%w)", err, context.Cause(ctx))
 		}
 	}
 }

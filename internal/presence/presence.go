@@ -91,3 +91,9 @@ func (b Beside) Sweep() {
 		}
 	}
 }
+
+// Enter takes a lock once, and returns what gives it up.
+func (b Beside) Enter(id int64) (leave func(), err error) {
+	lock := b.Lock(id)
+	return lock.Release, lock.Keep()
+}
