@@ -78,7 +78,7 @@ func explainRow(row outbox.Row, failed error) error {
 	if e := storedError(row.LastError); e != nil && operation.Find(row.Operation) != nil {
 		out.causes = append(out.causes, e)
 	}
-	if row.Failure == outbox.Unknown {
+	if row.Failure == outbox.Unknown || row.InDoubt && !row.DiscardedAt.IsZero() {
 		out.causes = append(out.causes, ErrUnknownOutcome)
 	}
 	return out
