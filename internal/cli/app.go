@@ -15,6 +15,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/literelay/literelay/internal/cli/config"
+	"github.com/literelay/literelay/internal/doctor"
+	"github.com/literelay/literelay/internal/web"
 	"github.com/literelay/literelay/outbox"
 	"github.com/literelay/literelay/outbox/sqlite"
 )
@@ -29,6 +31,7 @@ type app struct {
 	file    *config.File      // nil until configure
 	sources map[string]source // by flag
 	closers []io.Closer
+	private []string // secrets that were read from files
 }
 
 // own closes c when the command ends.
@@ -53,6 +56,9 @@ func (a *app) pool(open func(path string) (*sql.DB, error)) (*sql.DB, error) {
 	case ":memory:":
 		return nil, errors.New("a database in memory would be gone when this command ends; name a file")
 	}
+	if err := doctor.Guard(a.flags.DB); err != nil {
+		return nil, err
+	}
 	pool, err := open(a.flags.DB)
 	if err == nil {
 		a.own(pool)
@@ -76,18 +82,19 @@ func (a *app) open() (*outbox.Outbox, error) {
 // secrets returns those that no destination knows of. One under eight bytes is
 // left out, because removing it would garble other text, Paddle's results too.
 func (a *app) secrets() []string {
-	var all []string
+	all := slices.Clone(a.private)
 	if a.file != nil {
-		_, all = a.file.Variables()
+		_, inFile := a.file.Variables()
+		all = append(all, inFile...)
 	}
-	for _, name := range []string{"PADDLE_API_KEY", "PADDLE_WEBHOOK_SECRET", "LITERELAY_WEBHOOK_SECRET", "LITERELAY_DASHBOARD_TOKEN", "LITERELAY_ALERT_URL"} {
-		all = append(all, secretsIn(name)...)
+	for _, name := range []string{"PADDLE_API_KEY", "PADDLE_WEBHOOK_SECRET", "LITERELAY_WEBHOOK_SECRET", web.TokenVariable, alertVariable} {
+		all = append(all, words(os.Getenv(name))...)
 	}
 	return slices.DeleteFunc(all, func(s string) bool { return len(s) < 8 })
 }
 
-// secretsIn returns the words of a variable: there are two while one replaces the other.
-func secretsIn(variable string) []string { return strings.Fields(os.Getenv(variable)) }
+// words splits a list at commas and white space.
+func words(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
 // finishOnSignal has the first SIGINT or SIGTERM end a.ctx, and the second end the
 // process. A command that does not call it dies of the first, which SQLite survives.

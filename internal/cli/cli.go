@@ -21,16 +21,19 @@ type root struct {
 	Enqueue enqueueCmd `cmd:"" group:"Run" help:"Add one row, or many from JSON Lines."`
 	Relay   relayCmd   `cmd:"" group:"Run" help:"Deliver rows."`
 
-	Status       statusCmd  `cmd:"" group:"Operate" help:"Show counts, holds and what needs a person."`
-	List         listCmd    `cmd:"" group:"Operate" help:"List rows, the newest first."`
-	Show         showCmd    `cmd:"" group:"Operate" help:"Show a row, its failed attempts and what to do next."`
-	Retry        retryCmd   `cmd:"" group:"Operate" help:"Make failed rows pending again."`
-	Discard      discardCmd `cmd:"" group:"Operate" help:"Withdraw pending or failed rows."`
-	Pause        pauseCmd   `cmd:"" group:"Operate" help:"Hold one destination, or all."`
-	Resume       resumeCmd  `cmd:"" group:"Operate" help:"End a pause."`
-	Prune        pruneCmd   `cmd:"" group:"Operate" help:"Delete old delivered and discarded rows."`
-	SwitchPaddle switchCmd  `cmd:"" group:"Operate" help:"Move the file between Paddle's sandbox and live."`
+	Status       statusCmd    `cmd:"" group:"Operate" help:"Show counts, holds and what needs a person."`
+	List         listCmd      `cmd:"" group:"Operate" help:"List rows, the newest first."`
+	Show         showCmd      `cmd:"" group:"Operate" help:"Show a row, its failed attempts and what to do next."`
+	Retry        retryCmd     `cmd:"" group:"Operate" help:"Make failed rows pending again."`
+	Discard      discardCmd   `cmd:"" group:"Operate" help:"Withdraw pending or failed rows."`
+	Pause        pauseCmd     `cmd:"" group:"Operate" help:"Hold one destination, or all."`
+	Resume       resumeCmd    `cmd:"" group:"Operate" help:"End a pause."`
+	Prune        pruneCmd     `cmd:"" group:"Operate" help:"Delete old delivered and discarded rows."`
+	SwitchPaddle switchCmd    `cmd:"" group:"Operate" help:"Move the file between Paddle's sandbox and live."`
+	Doctor       doctorCmd    `cmd:"" group:"Operate" help:"Check the file, the config and the Paddle key."`
+	Dashboard    dashboardCmd `cmd:"" group:"Operate" help:"Print the dashboard's address, and serve it if no relay does."`
 
+	Demo       demoCmd       `cmd:"" group:"Try" help:"Run a small shop against a fake Paddle. It needs no account."`
 	FakePaddle fakePaddleCmd `cmd:"" group:"Try" help:"Serve a fake Paddle account, kept in memory."`
 
 	Completion completionCmd `cmd:"" group:"Other" help:"Print a shell's completion script."`

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -31,7 +30,7 @@ func (c consent) page(a *app) *printer {
 	case c.asks():
 		return a.notes
 	}
-	return &printer{Writer: bufio.NewWriter(io.Discard)}
+	return silent()
 }
 
 // agreed reports whether to go ahead. Only "y" or "yes" on a terminal, or --force,

@@ -12,7 +12,7 @@ import (
 )
 
 type fakePaddleCmd struct {
-	Listen string           `default:"127.0.0.1:8787" placeholder:"ADDR" help:"Where to listen; 127.0.0.1:8787 by default, and port 0 picks a free one."`
+	Listen address          `placeholder:"ADDR" help:"Where to listen; 127.0.0.1:8787 by default, and port 0 picks a free one."`
 	Rate   config.PerMinute `placeholder:"N" help:"Requests allowed in a minute; Paddle's is 240. No limit by default."`
 	Ledger string           `predictor:"file" placeholder:"PATH" help:"Append each applied write to this file, as JSON Lines."`
 	jsonFlag
@@ -20,7 +20,7 @@ type fakePaddleCmd struct {
 
 func (c *fakePaddleCmd) Run(a *app) error {
 	a.finishOnSignal(nil)
-	listener, err := a.listen("--listen", c.Listen)
+	listener, err := a.listen("--listen", cmp.Or(c.Listen, "127.0.0.1:8787"))
 	if err != nil {
 		return err
 	}

@@ -12,15 +12,24 @@ import (
 	"time"
 )
 
-// listen binds the address that a flag gave. A bare port is on loopback.
-func (a *app) listen(flag, addr string) (net.Listener, error) {
-	if _, err := strconv.ParseUint(addr, 10, 16); err == nil {
-		addr = "127.0.0.1:" + addr
+// address is HOST:PORT. A bare port is on loopback.
+type address string
+
+func (a *address) UnmarshalText(text []byte) error {
+	s := string(text)
+	if _, err := strconv.ParseUint(s, 10, 16); err == nil {
+		s = "127.0.0.1:" + s
 	}
-	if _, _, err := net.SplitHostPort(addr); err != nil || strings.Contains(addr, "/") {
-		return nil, fmt.Errorf("%s must be HOST:PORT, such as 127.0.0.1:8080, or a port", flag)
+	if _, _, err := net.SplitHostPort(s); s != "" && (err != nil || strings.Contains(s, "/")) {
+		return errors.New("must be HOST:PORT, such as 127.0.0.1:8080, or a port")
 	}
-	listener, err := net.Listen("tcp", addr)
+	*a = address(s)
+	return nil
+}
+
+// listen binds the address that a flag gave.
+func (a *app) listen(flag string, addr address) (net.Listener, error) {
+	listener, err := net.Listen("tcp", string(addr))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; stop what has that address, or give another", flag, err)
 	}

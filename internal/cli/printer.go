@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -33,6 +34,8 @@ func newPrinter(f *os.File) *printer {
 	}
 	return p
 }
+
+func silent() *printer { return &printer{Writer: bufio.NewWriter(io.Discard)} }
 
 // jsonFlag is embedded by each command that prints data.
 type jsonFlag struct {

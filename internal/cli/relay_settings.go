@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/literelay/literelay/alert"
 	"github.com/literelay/literelay/internal/cli/config"
 	"github.com/literelay/literelay/outbox"
 	"github.com/literelay/literelay/paddleoutbox"
@@ -50,28 +51,41 @@ func (s *relaySettings) paddle(a *app) (*paddleoutbox.Paddle, error) {
 	return paddle, err
 }
 
-// relay checks the routes and the hooks, and starts nothing. paddle may be nil.
-func (s *relaySettings) relay(a *app, box *outbox.Outbox, paddle *paddleoutbox.Paddle, log *slog.Logger) (*outbox.Relay, error) {
-	routes, err := a.routes(s)
-	if err != nil {
-		return nil, err
+// wiring is a relay and what it was made from.
+type wiring struct {
+	box      *outbox.Outbox
+	log      *slog.Logger
+	paddle   *paddleoutbox.Paddle // nil under --no-paddle
+	hooks    []outbox.Hook
+	relay    *outbox.Relay
+	watchers []*alert.Watcher
+}
+
+// wire checks the key, the hooks and the alerts, and starts nothing.
+func (s *relaySettings) wire(a *app, box *outbox.Outbox, routes []outbox.Route) (w wiring, err error) {
+	w = wiring{box: box, log: s.logger()}
+	if w.paddle, err = s.paddle(a); err != nil {
+		return w, err
 	}
-	if paddle != nil { // last, so that the library's errors count routes as the file does
-		route := paddle.Route()
+	if w.paddle != nil { // last, so that the library's errors count routes as the file does
+		route := w.paddle.Route()
 		route.Workers = cmp.Or(int(s.Workers), route.Workers)
 		routes = append(routes, route)
 	}
-	hooks, err := a.hooks(box)
-	if err != nil {
-		return nil, err
+	if w.hooks, err = a.hooks(box); err != nil {
+		return w, err
 	}
-	return box.Relay(outbox.Config{
-		Routes: routes, Hooks: hooks, Workers: int(s.Workers), MaxAttempts: int(s.MaxAttempts),
+	if w.watchers, err = a.watchers(box, w.log); err != nil {
+		return w, err
+	}
+	w.relay, err = box.Relay(outbox.Config{
+		Routes: routes, Hooks: w.hooks, Workers: int(s.Workers), MaxAttempts: int(s.MaxAttempts),
 		BackoffBase: time.Duration(s.BackoffBase), BackoffCap: time.Duration(s.BackoffCap), Timeout: time.Duration(s.Timeout),
 		RetryRefusals: s.RetryRefusals, WaitOutOutages: s.WaitOutOutages, NoPaddle: s.NoPaddle,
 		Retain: time.Duration(s.Retain), Sleep: time.Duration(s.Sleep), Lease: time.Duration(s.Lease),
-		Logger: log, Secrets: a.secrets(),
+		Logger: w.log, Secrets: a.secrets(),
 	})
+	return w, err
 }
 
 type logSettings struct {

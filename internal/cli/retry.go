@@ -48,15 +48,12 @@ func (c *retryCmd) Validate() error {
 }
 
 func (c *retryCmd) Run(a *app) error {
-	// An --id with no value must not select every row.
-	if err := a.configure(); err == nil && a.sources["id"] == fromFlag && len(c.IDs) == 0 {
-		return usageError("--id: must not be empty")
-	} else if err != nil {
-		return err
-	}
 	box, err := a.open()
 	if err != nil {
 		return err
+	}
+	if a.sources["id"] == fromFlag && len(c.IDs) == 0 { // or it would select every row
+		return usageError("--id: must not be empty")
 	}
 	filter := c.filter(box.Now())
 	filter.Limit = int(c.Limit)

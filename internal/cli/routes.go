@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -16,6 +17,14 @@ import (
 	"github.com/literelay/literelay/internal/cli/config"
 	"github.com/literelay/literelay/outbox"
 )
+
+// destination is what every package under destination/ returns.
+type destination interface {
+	outbox.Destination
+	io.Closer
+	fmt.Stringer
+	Secrets() []string
+}
 
 // commandWorkers is low because each is a process, on a server that has other work.
 const commandWorkers = 4
@@ -45,7 +54,7 @@ func (a *app) routes(s *relaySettings) (routes []outbox.Route, err error) {
 	}
 	target := config.Target{To: s.To}
 	if isWebhook(s.To) {
-		target.Secrets = secretsIn("LITERELAY_WEBHOOK_SECRET")
+		target.Secrets = words(os.Getenv("LITERELAY_WEBHOOK_SECRET"))
 	}
 	to, err := a.destination(target)
 	if err != nil {
@@ -54,7 +63,7 @@ func (a *app) routes(s *relaySettings) (routes []outbox.Route, err error) {
 	return append(routes, outbox.Route{Match: "*", To: to}), nil
 }
 
-func (a *app) fileDestination(t config.Target) (outbox.Destination, error) {
+func (a *app) fileDestination(t config.Target) (destination, error) {
 	t, err := a.file.Resolve(t)
 	if err != nil {
 		return nil, err
@@ -63,11 +72,8 @@ func (a *app) fileDestination(t config.Target) (outbox.Destination, error) {
 }
 
 // destination checks t, and connects to nothing.
-func (a *app) destination(t config.Target) (outbox.Destination, error) {
-	var to interface {
-		outbox.Destination
-		io.Closer
-	}
+func (a *app) destination(t config.Target) (destination, error) {
+	var to destination
 	var err error
 	switch scheme := schemeOf(t.To); {
 	case t.To == "":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -30,14 +31,14 @@ func keyOf(f *kong.Flag) string { return strings.ReplaceAll(f.Name, "-", "_") }
 // settingKeys returns the file's top-level keys.
 func settingKeys(model *kong.Application) []string {
 	keys := []string{"db"}
-	for _, command := range model.Children {
-		for _, f := range command.Flags {
-			if command.Name == "relay" && isSetting(f) {
-				keys = append(keys, keyOf(f))
-			}
-		}
+	for _, f := range commandNamed(model, "relay").Flags {
+		keys = append(keys, keyOf(f))
 	}
 	return keys
+}
+
+func commandNamed(model *kong.Application, name string) *kong.Node {
+	return model.Children[slices.IndexFunc(model.Children, func(n *kong.Node) bool { return n.Name == name })]
 }
 
 // configure reads the file, and fills in the settings that no flag gave. After an
@@ -55,7 +56,11 @@ func (a *app) configure() (err error) {
 			a.sources[step.Flag.Name] = fromFlag
 		}
 	}
-	for _, f := range a.parsed.Flags() {
+	return cmp.Or(err, a.applyAll(a.parsed.Flags()))
+}
+
+func (a *app) applyAll(flags []*kong.Flag) (err error) {
+	for _, f := range flags {
 		if isSetting(f) && a.sources[f.Name] != fromFlag {
 			err = cmp.Or(err, a.apply(f))
 		}
