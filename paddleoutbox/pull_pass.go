@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/literelay/literelay/internal/db"
+	"github.com/literelay/literelay/internal/paddle"
 	"github.com/literelay/literelay/internal/pattern"
-	"github.com/literelay/literelay/internal/retry"
 )
 
 const (
@@ -75,10 +74,10 @@ func (s *pullPass) open() error {
 			return tx.SetPulling(pulling)
 		})
 	}
-	if err = cmp.Or(err, unusable); err == nil && ours != "" && files != ours {
-		return retry.As(retry.Unauthorized, fmt.Errorf("wrong Paddle environment: this file has spoken to %s, and the key is for %s; "+
-			"use a key for %[1]s, or run `literelay switch-paddle %[2]s`", files, ours))
+	if wrong := paddle.SameEnvironment(files, ours); wrong != nil && cmp.Or(err, unusable) == nil {
+		return wrong
 	}
+	err = cmp.Or(err, unusable)
 	if since := max(s.cfg.Since.UnixMilli(), 1); !s.cfg.Since.IsZero() && (s.stream.Since == 0 || since < s.stream.Since) {
 		s.stream = db.Stream{Since: since}
 	}

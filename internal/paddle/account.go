@@ -136,3 +136,12 @@ func ReadSecret(value, file string) (string, error) {
 	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return strings.TrimSpace(string(data)), err
 }
+
+// SameEnvironment refuses a key that is not for the environment of the file.
+func SameEnvironment(file, key string) error {
+	if key == "" || file == key {
+		return nil
+	}
+	return retry.As(retry.Unauthorized, fmt.Errorf("wrong Paddle environment: this file has spoken to %s, and the key is for %s; "+
+		"use a key for %[1]s, or run `literelay switch-paddle %[2]s`", file, key))
+}

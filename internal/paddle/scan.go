@@ -28,7 +28,11 @@ func (s *sending) since() (time.Time, error) {
 	if born.Sub(s.store.Now()) > time.Hour {
 		return time.Unix(0, 0), nil // the clock has been set back, so the row's age is unknown
 	}
-	return born.Add(-slack - s.client.clockLead()), nil
+	since := born.Add(-slack - s.client.clockLead())
+	if s.note.Since == 0 || since.Unix() < s.note.Since {
+		s.note.Since = since.Unix()
+	}
+	return time.Unix(s.note.Since, 0), nil
 }
 
 // clockLead is how far our clock was ahead of Paddle's at the last reply, in whole hours.

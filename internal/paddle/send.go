@@ -2,6 +2,7 @@ package paddle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,8 @@ type sending struct {
 type note struct {
 	// Unsure stays until a person decides, whatever later look-ups fail to see.
 	Unsure string `json:"unsure,omitempty"`
+	// Since is where the first look-up began, which no later clock can move.
+	Since int64 `json:"since,omitempty"`
 	// Before is how many equal charges there were before the last send.
 	Before map[string]int64 `json:"before,omitempty"`
 }
@@ -119,11 +122,7 @@ func (s *sending) checkEnvironment() error {
 	if files == "" && ours != "" {
 		err = s.attempt.Write(func(tx *db.Tx) error { files = tx.PinEnvironment(ours); return nil })
 	}
-	if err == nil && ours != "" && files != ours {
-		return retry.As(retry.Unauthorized, fmt.Errorf("wrong Paddle environment: this file has spoken to %s, and the key is for %s; "+
-			"use a key for %[1]s, or run `literelay switch-paddle %[2]s`", files, ours))
-	}
-	return err
+	return cmp.Or(err, SameEnvironment(files, ours))
 }
 
 // lookBefore returns no finding and no error only if the row may be sent.
@@ -191,7 +190,7 @@ func (s *sending) lookOnce() (finding, error) {
 
 func (s *sending) saveNote() {
 	s.attempt.Memo.Note = ""
-	if s.note.Unsure != "" || s.note.Before != nil {
+	if s.note.Unsure != "" || s.note.Before != nil || s.note.Since != 0 {
 		text, _ := json.Marshal(s.note) // plain fields always marshal
 		s.attempt.Memo.Note = string(text)
 	}
