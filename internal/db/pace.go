@@ -52,9 +52,8 @@ func (p *pace) rest() {
 // time runs work, commits, and learns from how long both took.
 func (p *pace) time(conn *sql.Conn, tx *Tx, work func() error) error {
 	start := time.Now()
-	var id any
+	id := identity(conn)
 	var version, changes int64
-	_ = conn.Raw(func(driverConn any) error { id = driverConn; return nil }) // only compared, never used
 	if err := tx.one(`SELECT data_version, total_changes() FROM pragma_data_version`, nil, &version, &changes); err != nil {
 		return err
 	}

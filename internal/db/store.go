@@ -9,9 +9,6 @@ package db
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -28,7 +25,7 @@ type Store struct {
 	Now func() time.Time
 
 	pool   *sql.DB
-	file   fs.FileInfo
+	files  files
 	writer chan struct{} // our own writers queue here, not in SQLite's busy handler
 	pace   pace
 
@@ -48,7 +45,7 @@ func Open(ctx context.Context, pool *sql.DB, now func() time.Time) (*Store, erro
 			FROM paddle_outbox_state`).Scan(&s.Install, &s.Path)
 	})
 	if err == nil && s.Path != "" {
-		s.file, err = os.Stat(s.Path)
+		s.files.main, err = os.Stat(s.Path)
 	}
 	if err != nil {
 		return nil, Explain(err)
@@ -82,20 +79,4 @@ func (s *Store) Statements() (queries []string) {
 		queries = append(queries, query.(string))
 	}
 	return queries
-}
-
-// ErrReplaced says that the path no longer leads to the file that was opened.
-var ErrReplaced = errors.New("the database file was replaced, emptied or removed while it was open; " +
-	"stop everything that uses it before a restore, then start again")
-
-// CheckFile fails if what we commit would go to a file that nobody will open.
-func (s *Store) CheckFile() error {
-	if s.file == nil {
-		return nil
-	}
-	now, err := os.Stat(s.Path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (!os.SameFile(s.file, now) || now.Size() == 0) {
-		return fmt.Errorf("%s: %w", s.Path, ErrReplaced)
-	}
-	return nil
 }

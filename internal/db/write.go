@@ -45,12 +45,13 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		return ctx.Err()
 	}
 	s.pace.rest()
-	if err := s.CheckFile(); err != nil {
+	if err := s.CheckFile(ctx); err != nil {
 		return err
 	}
 	tx := &Tx{bound: map[string]*sql.Stmt{}, touched: map[string]bool{}, counts: map[tally]int64{}}
 	tx.stmt = func(query string) (*sql.Stmt, error) { return s.bind(tx, query) }
 	err := s.immediate(ctx, func(conn *sql.Conn, sqlTx *sql.Tx) error {
+		s.noteLog(conn)
 		tx.SQL, tx.Now = sqlTx, s.Now().UTC().Truncate(time.Millisecond)
 		return s.pace.time(conn, tx, func() error {
 			if err := tx.open(); err != nil {

@@ -210,7 +210,7 @@ func (r *run) wait(watcher *watch.Watcher, next agenda) {
 // nothing new is leased, so a full disk causes no resend.
 func (r *run) endure(err error, halt func()) (over bool, _ error) {
 	waiting := db.Busy(err) || errors.Is(err, context.DeadlineExceeded)
-	if replaced := r.store.CheckFile(); replaced != nil {
+	if replaced := r.store.CheckFile(r.work); errors.Is(replaced, db.ErrReplaced) {
 		return true, replaced
 	}
 	if !waiting && !db.Passing(err) {

@@ -71,7 +71,7 @@ func (r *run) look() (next agenda, err error) {
 	if next.more = len(r.hooks) > 0; next.more || r.stopping {
 		return next, nil
 	}
-	if err := r.store.CheckFile(); err != nil {
+	if err := r.store.CheckFile(r.work); err != nil {
 		return next, err
 	}
 	now := r.store.Now()
