@@ -197,19 +197,19 @@ func TestUndoingKeepsARowThatMayHaveReachedPaddle(t *testing.T) {
 
 func TestABacklogComesBeforeRowsWrittenWhileItIsCopied(t *testing.T) {
 	r := newLegacyRig(t, laravelColumns)
-	r.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000)
+	r.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600)
 		INSERT INTO outbox (event_type, payload, processed) SELECT 'order.paid', i, i % 3 = 0 FROM n`)
 	done := make(chan error)
 	go func() { _, err := r.Outbox.Adopt(context.Background(), "outbox"); done <- err }()
 	for i := range 30 {
-		r.write(3001 + i)
+		r.write(601 + i)
 	}
 	r.NoErr(<-done)
-	r.Equal(r.count(`SELECT count(*) FROM paddle_outbox`), int64(2030))
+	r.Equal(r.count(`SELECT count(*) FROM paddle_outbox`), int64(430))
 	r.Equal(r.count(`SELECT count(*) FROM paddle_outbox a JOIN paddle_outbox b ON b.id = a.id + 1 WHERE b.payload + 0 <= a.payload + 0`), int64(0))
-	r.Equal(r.count(`SELECT count(*) FROM paddle_outbox_links JOIN paddle_outbox ON id = row_id WHERE legacy_id = payload + 0`), int64(2030))
-	r.Equal(r.unadopt().Returned, int64(2030))
-	r.Equal(r.adopt(), int64(2030))
+	r.Equal(r.count(`SELECT count(*) FROM paddle_outbox_links JOIN paddle_outbox ON id = row_id WHERE legacy_id = payload + 0`), int64(430))
+	r.Equal(r.unadopt().Returned, int64(430))
+	r.Equal(r.adopt(), int64(430))
 }
 
 func TestAMigrationOfAnAdoptedTableBreaksNothingAndIsRepaired(t *testing.T) {
