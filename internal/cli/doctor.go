@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/literelay/literelay/internal/clean"
 	"github.com/literelay/literelay/internal/doctor"
@@ -21,6 +23,9 @@ type doctorCmd struct {
 
 func (c *doctorCmd) Run(a *app) error {
 	findings := doctor.Run(a.ctx, c.input(a))
+	if a.flags.DB == "" { // the rest would be about no file
+		findings = slices.DeleteFunc(findings, func(f doctor.Finding) bool { return f.Check != "config" && !strings.HasPrefix(f.Check, "paddle") })
+	}
 	for i, f := range findings {
 		findings[i].Seen = clean.Redact(f.Seen, a.secrets())
 	}

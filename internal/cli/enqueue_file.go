@@ -40,7 +40,7 @@ func (c *enqueueCmd) runFile(a *app, box *outbox.Outbox, defaults draft) error {
 		if name == "-" {
 			name = "standard input"
 		}
-		return fmt.Errorf("%s: %w\nnothing was enqueued", name, err)
+		return fmt.Errorf("nothing was enqueued: %s: %w", name, err)
 	}
 	if !c.Wait {
 		return c.report(a, done, "Enqueued %s.", rowCount(len(done.IDs)))
@@ -89,6 +89,8 @@ func lineHint(text []byte) string {
 	switch {
 	case !utf8.Valid(text), bytes.IndexByte(text, 0) >= 0:
 		return "; save the file as UTF-8"
+	case text[0] == '[':
+		return "; if the file is one JSON array, turn it into lines with jq -c '.[]'"
 	case !gjson.ValidBytes(text):
 		return "; each line must be one whole JSON value, and end with LF or CRLF"
 	}

@@ -100,13 +100,13 @@ func (p *process) stop() int {
 }
 
 // inFlight returns a relay whose one delivery lasts until finish is called.
-func inFlight(s site) (relay *process, finish func()) {
+func inFlight(s site, flags ...string) (relay *process, finish func()) {
 	arrived := make(chan struct{}, 1)
 	ctx, finish := context.WithCancel(s.Context())
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived <- struct{}{}; <-ctx.Done() }))
 	s.Cleanup(hook.Close)
 	s.run("enqueue", "slow")
-	relay = s.start("relay", "--to", hook.URL)
+	relay = s.start(append([]string{"relay", "--to", hook.URL}, flags...)...)
 	select {
 	case <-arrived:
 	case <-time.After(time.Minute):
@@ -116,10 +116,10 @@ func inFlight(s site) (relay *process, finish func()) {
 }
 
 func TestTheFirstSignalFinishesWhatIsInFlight(t *testing.T) {
-	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGINT} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for flag, signal := range map[string]os.Signal{"--sleep=1": syscall.SIGTERM, "--sleep=2": syscall.SIGINT, "--drain": syscall.SIGTERM, "--once": syscall.SIGINT} {
+		t.Run(flag, func(t *testing.T) {
 			is, s := is.New(t), newSite(t)
-			relay, finish := inFlight(s)
+			relay, finish := inFlight(s, flag)
 			is.NoErr(relay.Process.Signal(signal))
 			relay.await("a second signal")
 			finish()

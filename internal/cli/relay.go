@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,13 @@ func (c *relayCmd) Run(a *app) error {
 	}
 	log := c.logger()
 	a.finishOnSignal(func() { log.Info("finishing what is in flight; a second signal stops at once") })
+	if err := c.run(a, log); a.ctx.Err() == nil || !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil // the signal came during start-up
+}
+
+func (c *relayCmd) run(a *app, log *slog.Logger) error {
 	box, err := a.open()
 	if err != nil {
 		return err

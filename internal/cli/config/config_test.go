@@ -45,6 +45,8 @@ func TestABadFileNamesItsFaultAndRepeatsNoSecret(t *testing.T) {
 		"[[hook]]\nmatch = 'a'":                                "hook 1 (a): it needs",
 		"[[alert]]\nbacklog_age = '1h'":                        "alert 1: it needs either",
 		"paddle_api_key = 'hunter'":                            "PADDLE_API_KEY",
+		"db = 'a'\rworkers = 1":                                "LF or CRLF",
+		"db =\u00a0'a'":                                        "no-break space",
 		"db = 'caf\xe9'":                                       "save the file as UTF-8",
 		"#" + strings.Repeat("x", 1<<20):                       "over the limit",
 	} {

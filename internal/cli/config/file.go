@@ -74,7 +74,10 @@ func (f *File) decode(text []byte, settings []string) (err error) {
 	return err
 }
 
-var echo = regexp.MustCompile(`'.{1,2}'|"(?:\\.|[^"\\])*"|'[^']*'|\d[\d_.eE+-]{3,}`)
+var (
+	character = regexp.MustCompile(`^'(.{1,2}|0x\w\w|\\u\w{4})'$`)
+	echo      = regexp.MustCompile(`'.{1,2}'|"(?:\\.|[^"\\])*"|'[^']*'|\d[\d_.eE+-]{3,}`)
+)
 
 // syntaxError drops what the parser repeats of the file, but for a character.
 func syntaxError(err error) error {
@@ -83,12 +86,16 @@ func syntaxError(err error) error {
 		return errors.New("it is not TOML")
 	}
 	reason := echo.ReplaceAllStringFunc(e.Message, func(s string) string {
-		if s[0] == '\'' && len([]rune(s)) <= 4 {
+		if character.MatchString(s) {
 			return s
 		}
 		return "…"
 	})
 	switch {
+	case strings.Contains(reason, "0x0d"):
+		reason += "; lines must end with LF or CRLF"
+	case strings.Contains(reason, `\u00a0`):
+		reason += "; that is a no-break space, so type a plain one"
 	case strings.Contains(reason, "escape"), strings.Contains(reason, "hexadecimal digits"):
 		reason += `; text with a backslash goes in single quotes, as in 'App\Events\*'`
 	case strings.Contains(reason, "UTF-8"), strings.Contains(reason, "NULL"):
