@@ -183,3 +183,27 @@ func TestAWrongClockHidesNothingFromALookUp(t *testing.T) {
 		})
 	}
 }
+
+func TestResendStandsInForALookUpThatFailsButNotForOneThatFinds(t *testing.T) {
+	r := newRig(t)
+	r.Config.MaxAttempts, r.Config.Routes[0].Workers = 1, 1
+	landed, missed := r.sample("product.create"), r.sample("product.create")
+	r.Paddle.Script(lostAnswer, paddletest.Fault{Method: "POST", HangUp: true}, paddletest.Fault{Method: "GET", Status: 500, Times: 3})
+	r.Drain()
+	r.after(time.Minute)
+	for _, id := range []int64{missed, landed} {
+		r.Equal(r.expect(id, outbox.Failed).Failure, outbox.Unknown)
+		r.NoErr(r.Outbox.Resend(t.Context(), id))
+		r.Drain()
+		r.expect(id, outbox.Delivered)
+	}
+	r.Equal(len(r.effects()), 2)
+}
+
+func TestAShortKeyDoesNotSpoilAResult(t *testing.T) {
+	r := newRig(t)
+	r.use(paddleoutbox.Config{APIKey: "test"})
+	id := r.add("customer.create", `{"email":"test@example.com"}`)
+	r.Drain()
+	r.True(strings.Contains(string(r.Row(id).Result), "test@example.com"))
+}

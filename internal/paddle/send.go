@@ -136,7 +136,8 @@ func (s *sending) lookBefore() (finding, error) {
 		if why.Doubt = false; why.Kind == retry.Refused && s.inDoubt {
 			why.Kind, why.Err = retry.Undecidable, fmt.Errorf("unknown outcome: the look-up was refused: %w", why.Err)
 		}
-		if !a.Memo.Resend || why.Kind != retry.Undecidable {
+		// A person's word stands in for a look-up that fails.
+		if !a.Memo.Resend || why.Kind == retry.Unsent || why.Kind == retry.Throttled {
 			return f, &why
 		}
 	}

@@ -135,7 +135,7 @@ func (r *run) settled(attempts []*Attempt, lost []int64) {
 		default:
 			a.lane.recent++
 			r.record(a)
-			if a.outcome.Hook {
+			if a.outcome.Hook && !r.leasing { // otherwise the plan finds it
 				r.hooks = append(r.hooks, a.ID)
 			}
 		}

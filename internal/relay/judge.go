@@ -2,6 +2,7 @@ package relay
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/literelay/literelay/internal/check"
@@ -74,8 +75,10 @@ func (a *Attempt) succeed(result []byte) {
 	if len(result) == 0 {
 		return
 	}
+	// A stand-in key such as "test" would match by chance, and spoil the result.
+	secrets := slices.DeleteFunc(a.run.cfg.Secrets(), func(secret string) bool { return len(secret) < 8 })
+	a.outcome.Result = []byte(clean.Redact(string(result), secrets))
 	// The row took effect, so a result that cannot be kept must not fail it.
-	a.outcome.Result = []byte(clean.Redact(string(result), a.run.cfg.Secrets()))
 	if err := check.JSON("result", a.outcome.Result, limit.Result); err != nil {
 		a.outcome.Result, _ = json.Marshal(map[string]string{"not_stored": err.Error()})
 	}

@@ -66,7 +66,7 @@ type Config struct {
 	NoPaddle       bool
 	Sleep, Lease   time.Duration
 	Logger         *slog.Logger
-	Secrets        func() []string
+	Secrets        func() []string // a new slice on each call
 }
 
 // Report counts what one run did.
