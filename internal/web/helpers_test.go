@@ -83,25 +83,18 @@ func (s *shop) refused(why string) int64 {
 	return id
 }
 
-// doubtfulCharge returns a charge that Paddle made without saying so, and that no
-// look-up can settle.
-func (s *shop) doubtfulCharge() int64 {
-	s.t.Helper()
-	return s.doubtful(outbox.Message{Operation: "subscription.charge", Payload: map[string]any{
-		"subscription_id": s.Paddle.SeedSubscription("active"), "effective_from": "immediately",
-		"items": []any{map[string]any{"price_id": s.Paddle.SeedPrice(false), "quantity": 1}}}})
-}
-
+// doubtfulRefund returns a refund that Paddle made without saying so.
 func (s *shop) doubtfulRefund() int64 {
 	s.t.Helper()
-	return s.doubtful(outbox.Message{Operation: "adjustment.refund", Key: "refund-order-48213", Meta: `{"order_id":48213}`, Payload: map[string]any{
+	id := s.add(outbox.Message{Operation: "adjustment.refund", Key: "refund-order-48213", Meta: `{"order_id":48213}`, Payload: map[string]any{
 		"transaction_id": s.Paddle.SeedTransaction("completed"), "reason": "Ordered by mistake", "type": "full"}})
+	s.untilUnknown(id)
+	return id
 }
 
-// doubtful loses the answer to a row's call, and fails each look-up after it.
-func (s *shop) doubtful(m outbox.Message) int64 {
+// untilUnknown loses the answer to a row's call, and fails each look-up after it.
+func (s *shop) untilUnknown(id int64) {
 	s.t.Helper()
-	id := s.add(m)
 	s.Paddle.Script(paddletest.Fault{Method: "POST", Applied: true, HangUp: true})
 	s.Drain()
 	s.Paddle.Script(paddletest.Fault{Method: "GET", Status: 500, Times: -1})
@@ -113,7 +106,6 @@ func (s *shop) doubtful(m outbox.Message) int64 {
 	if row := s.Row(id); row.Failure != outbox.Unknown {
 		s.t.Fatalf("the outcome is not unknown: %+v", row)
 	}
-	return id
 }
 
 type reply struct {

@@ -2,11 +2,14 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
 
 	"github.com/literelay/literelay/internal/check"
+	"github.com/literelay/literelay/internal/clean"
+	"github.com/literelay/literelay/internal/paddle/operation"
 	"github.com/literelay/literelay/outbox"
 )
 
@@ -46,9 +49,13 @@ func (s *site) overview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	urgent, err := s.urgent(r.Context(), status)
+	if err != nil {
+		return err
+	}
 	p := overviewPage{
 		frame:  frame{Title: "Overview", Section: "overview", Notice: notice(r), Live: true},
-		Status: status, Urgent: urgent(status.NeedPerson), Destinations: destinations(status),
+		Status: status, Urgent: urgent, Destinations: destinations(status),
 		AllPaused: slices.ContainsFunc(status.Holds, func(h outbox.Hold) bool { return h.Destination == everywhere }),
 		Periods:   all, Charts: draw(all[i], now, status.Pending, minutes),
 	}
@@ -58,16 +65,38 @@ func (s *site) overview(w http.ResponseWriter, r *http.Request) error {
 	return s.views.render(w, http.StatusOK, "overview", p)
 }
 
-// urgent picks the rows to show first: unknown outcomes, then Paddle's, which move
-// money, then the latest.
-func urgent(rows []outbox.Row) []outbox.Row {
-	rank := func(r outbox.Row) float64 {
-		return 2*oneIf(r.Failure == outbox.Unknown) + oneIf(r.Destination == outbox.PaddleRoute)
+// urgent picks one row of each kind of trouble: unknown outcomes first, then
+// Paddle's, which move money, then the latest.
+func (s *site) urgent(ctx context.Context, status outbox.Status) ([]outbox.Row, error) {
+	rank := func(op, failure string) float64 {
+		return 2*oneIf(failure == outbox.Unknown) + oneIf(operation.Find(op) != nil)
 	}
-	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b outbox.Row) int {
-		return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(b.ID, a.ID))
+	// Status has only the latest failures, among which a refund could be buried.
+	rows := slices.Clone(status.NeedPerson)
+	causes := slices.SortedStableFunc(slices.Values(status.Causes), func(a, b outbox.Cause) int {
+		return cmp.Compare(rank(b.Operation, b.Failure), rank(a.Operation, a.Failure))
 	})
-	return rows[:min(len(rows), urgentRows)]
+	for _, c := range causes[:min(len(causes), urgentRows)] {
+		if rank(c.Operation, c.Failure) == 0 {
+			break
+		}
+		latest, err := s.box.List(ctx, outbox.Filter{Status: outbox.Failed, Operation: c.Operation, Cause: c.Text, Limit: urgentRows})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, latest...)
+	}
+	slices.SortFunc(rows, func(a, b outbox.Row) int {
+		return cmp.Or(cmp.Compare(rank(b.Operation, b.Failure), rank(a.Operation, a.Failure)), cmp.Compare(b.ID, a.ID))
+	})
+	seen := map[outbox.Cause]bool{}
+	rows = slices.DeleteFunc(rows, func(r outbox.Row) bool {
+		kind := outbox.Cause{Text: clean.Cause(r.LastError), Operation: r.Operation, Failure: r.Failure}
+		repeat := seen[kind]
+		seen[kind] = true
+		return repeat
+	})
+	return rows[:min(len(rows), urgentRows)], nil
 }
 
 // destinations adds those that are held but have no rows, so that they can be resumed.

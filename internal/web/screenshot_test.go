@@ -19,19 +19,19 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a directory to write screenshots to")
 
-// trade plays an hour of a shop's traffic, with a stoppage and some failures.
-func (s *shop) trade() {
+// trade plays a shop's traffic, with or without a stoppage and some failures.
+func (s *shop) trade(minutes int, trouble bool) {
 	ctx, random := s.t.Context(), rand.New(rand.NewPCG(1, 2))
-	for minute := range 60 {
+	for minute := range minutes {
 		var batch []outbox.Message
 		for i := range 22 + int(10*math.Sin(float64(minute)/7)) + random.IntN(12) {
 			batch = append(batch, outbox.Message{Operation: []string{"order.paid", "order.shipped", "mail.receipt"}[i%3], Payload: map[string]int{"order": 48000 + i}})
 		}
-		batch = append(batch, outbox.Message{Operation: "customer.create", Payload: map[string]string{"email": fmt.Sprintf("buyer%d@example.com", minute)}})
-		switch minute {
+		batch = append(batch, outbox.Message{Operation: "customer.create", Payload: map[string]string{"email": fmt.Sprintf("buyer%d@example.com", s.Clock.Now().Unix())}})
+		switch minute * int(oneIf(trouble)) {
 		case 22:
 			s.must(s.Outbox.Pause(ctx, "mail"))
-		case 30, 57:
+		case 30:
 			_, err := s.Outbox.Resume(ctx, "mail")
 			s.must(err)
 		case 41, 42, 43:
@@ -55,8 +55,9 @@ func TestScreenshots(t *testing.T) {
 		t.Skip("-screenshots is not set")
 	}
 	s := newShop(t)
+	s.trade(20, false)
 	refund := s.doubtfulRefund()
-	s.trade()
+	s.trade(59, true)
 	relay, err := s.Outbox.Relay(s.Config)
 	s.must(err)
 	ctx, stop := context.WithCancel(t.Context())
@@ -65,6 +66,7 @@ func TestScreenshots(t *testing.T) {
 	defer func() { stop(); s.must(<-stopped) }()
 
 	b := newBrowser(t, s)
+	s.Clock.Advance(20 * time.Second)
 	shoot := func(name, page string) {
 		for _, look := range []struct {
 			name, scheme string

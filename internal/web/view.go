@@ -114,6 +114,9 @@ func span(d time.Duration) string {
 }
 
 func ago(t, now time.Time) string {
+	if t.Sub(now).Abs() < time.Second {
+		return "just now"
+	}
 	if t.After(now) {
 		return "in " + span(t.Sub(now))
 	}
