@@ -3,6 +3,7 @@
 package process
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -85,6 +86,7 @@ func TestARelayWhoseDatabaseIsTakenAwaySaysSoAndExits(t *testing.T) {
 		}, "replaced"},
 		"deleted":           {func(s *site) error { return os.Remove(s.path) }, "removed"},
 		"truncated":         {func(s *site) error { return os.Truncate(s.path, 0) }, "emptied"},
+		"its log deleted":   {func(s *site) error { return errors.Join(os.Remove(s.path+"-wal"), os.Remove(s.path+"-shm")) }, "removed"},
 		"its table dropped": {drop("paddle_outbox"), "no such table"},
 		"its queue dropped": {drop("paddle_outbox_queue"), "no such table"},
 	} {

@@ -17,17 +17,18 @@ import (
 type promise string
 
 const (
-	nothingLost     promise = "nothing committed is lost"
-	nothingInvented promise = "nothing rolled back is sent"
-	notDoubled      promise = "no Paddle effect is doubled"
-	trulyDelivered  promise = "every delivered row took effect"
-	inOrder         promise = "order holds"
-	intact          promise = "payloads, signatures, references and results are right"
-	hookedOnce      promise = "each hook ran once"
-	fileSound       promise = "the file passes integrity_check"
+	nothingLost      promise = "nothing committed is lost"
+	nothingInvented  promise = "nothing rolled back is sent"
+	notDoubled       promise = "no Paddle effect is doubled"
+	trulyDelivered   promise = "every delivered row took effect"
+	repeatsHaveCause promise = "an event is repeated only after a lost answer, a kill or a freeze"
+	inOrder          promise = "order holds"
+	intact           promise = "payloads, signatures, references and results are right"
+	hookedOnce       promise = "each hook ran once"
+	fileSound        promise = "the file passes integrity_check"
 )
 
-var promises = []promise{nothingLost, nothingInvented, notDoubled, trulyDelivered, inOrder, intact, hookedOnce, fileSound}
+var promises = []promise{nothingLost, nothingInvented, notDoubled, trulyDelivered, repeatsHaveCause, inOrder, intact, hookedOnce, fileSound}
 
 // verdict is what the checker found.
 type verdict struct {
@@ -146,6 +147,9 @@ func (v *verdict) checkEvents() {
 		}
 		if !a.Signed || a.Body != o.Payload {
 			v.breaks(intact, "%s came with another body or a bad signature", a.Key)
+		}
+		if a.Told != 0 && !a.Orphan && v.lapses[a.Told]+v.lapses[a.PID] == 0 {
+			v.breaks(repeatsHaveCause, "%s came again, though relay %d had its answer", a.Key, a.Told)
 		}
 		if before := ahead[a.Key]; before != "" && !accepted[before] {
 			v.breaks(inOrder, "%s came before %s was accepted", a.Key, before)

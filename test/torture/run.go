@@ -70,7 +70,7 @@ func (r *run) perform() (err error) {
 	}
 	r.crew = &crew{log: files[logFile], byName: map[string]*member{}}
 	r.world = &world{
-		crew: r.crew, paddle: paddletest.New(paddletest.Config{AutoApprove: true, Ledger: files[paddleLedger]}),
+		crew: r.crew, told: map[string]*member{}, paddle: paddletest.New(paddletest.Config{AutoApprove: true, Ledger: files[paddleLedger]}),
 		hookLedger: files[hookLedger], paddleRandom: rand.New(rand.NewPCG(r.seed, 1<<32)), hookRandom: rand.New(rand.NewPCG(r.seed, 2<<32)),
 	}
 	if r.world.verifier, err = standardwebhooks.NewWebhook(hookSecret); err != nil {

@@ -51,6 +51,7 @@ func TestTheCheckerNamesThePromiseThatLedgersBreak(t *testing.T) {
 		breaks promise
 	}{
 		"a repeat":                      {arrive(arrival{Key: "b", Signed: true}), ""},
+		"a repeat for no reason":        {arrive(arrival{Key: "b", Signed: true, Told: 3}), repeatsHaveCause},
 		"a thawed relay's late repeat":  {arrive(thawed), ""},
 		"a killed relay's late repeat":  {arrive(arrival{Key: "a", Signed: true, Orphan: true}), ""},
 		"two late repeats for one thaw": {arrive(thawed, thawed), inOrder},

@@ -39,6 +39,7 @@ type world struct {
 	hookMu     sync.Mutex
 	hookRandom *rand.Rand
 	hookLedger io.Writer
+	told       map[string]*member // by key
 	verifier   *standardwebhooks.Webhook
 }
 
@@ -116,6 +117,8 @@ type arrival struct {
 	Signed    bool
 	Accepted  bool // the consumer acted on it, whatever it then answered
 	Orphan    bool // its relay had been killed
+	// Told is the relay that last got a 2xx for this row, if that one is still alive.
+	Told int `json:",omitempty"`
 }
 
 func (w *world) serveHook(rw http.ResponseWriter, r *http.Request) {
@@ -134,6 +137,12 @@ func (w *world) serveHook(rw http.ResponseWriter, r *http.Request) {
 		a.Accepted, status = false, http.StatusUnprocessableEntity
 	case n < 400:
 		a.Accepted, status = n%2 == 0, pick(w.hookRandom, []int{0, http.StatusInternalServerError})
+	}
+	if told := w.told[a.Key]; told != nil && told.killed.Load() == nil {
+		a.Told = told.PID
+	}
+	if status == http.StatusNoContent {
+		w.told[a.Key] = relay
 	}
 	fmt.Fprintln(w.hookLedger, toJSON(a))
 	w.hookMu.Unlock()
