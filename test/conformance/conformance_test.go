@@ -1,4 +1,4 @@
-// Package conformance checks requests and the fake Paddle's replies against Paddle's OpenAPI
+// Package conformance checks the relay's requests and the fake Paddle's replies against Paddle's OpenAPI
 // file, with Prism as the judge. Run it with run.sh.
 package conformance
 
@@ -15,6 +15,7 @@ import (
 	"github.com/matryer/is"
 
 	"github.com/literelay/literelay/fixtures"
+	"github.com/literelay/literelay/paddleoutbox"
 	"github.com/literelay/literelay/paddletest"
 )
 
@@ -23,13 +24,13 @@ func inSpec() []string {
 	return slices.DeleteFunc(fixtures.Operations(), func(op string) bool { return strings.HasPrefix(op, "discount_group.") })
 }
 
-// applyOnce sends an operation's sample to base and expects it to reach paddle's ledger.
-func applyOnce(t *testing.T, paddle *paddletest.Server, base, operation string) {
+// applyOnce relays an operation's sample and expects it to reach paddle's ledger.
+func applyOnce(t *testing.T, paddle *paddletest.Server, via *sender, operation string) {
 	is := is.New(t)
 	before := len(paddle.Effects())
 	payload, err := fixtures.Prepare(paddle, operation)
 	is.NoErr(err)
-	is.NoErr(send(base, operation, payload))
+	is.NoErr(via.send(t, operation, payload))
 	effects := paddle.Effects()[before:]
 	is.Equal(len(effects), 1)
 	is.Equal(effects[0].Operation, fixtures.Effect(operation))
@@ -37,26 +38,29 @@ func applyOnce(t *testing.T, paddle *paddletest.Server, base, operation string) 
 
 func TestTheFakeAppliesEverySampleAgainAndAgain(t *testing.T) {
 	paddle := paddletest.Start(t, paddletest.Config{})
+	via := newSender(t, paddle.URL)
 	for _, operation := range fixtures.Operations() {
 		t.Run(operation, func(t *testing.T) {
-			applyOnce(t, paddle, paddle.URL, operation)
-			applyOnce(t, paddle, paddle.URL, operation)
+			applyOnce(t, paddle, via, operation)
+			applyOnce(t, paddle, via, operation)
 		})
 	}
 }
 
+// The mock keeps no state, so these calls are immediate and look nothing up.
 func TestPrismsOwnMockAcceptsOurRequests(t *testing.T) {
 	is := is.New(t)
 	mock := prism(t, "mock")
+	client := newSender(t, mock).paddle
 	for _, operation := range inSpec() {
 		payload, err := fixtures.Sample(operation)
 		is.NoErr(err)
-		if err := send(mock, operation, payload); err != nil {
+		if _, err := client.Do(t.Context(), paddleoutbox.Raw(operation, payload)); err != nil {
 			t.Errorf("%s: %v", operation, err)
 		}
 	}
-	err := send(mock, "customer.create", []byte(`{"name":"No Email"}`))
-	is.True(err != nil && strings.Contains(err.Error(), "email")) // a planted bad request is caught
+	status, reply, err := request("POST", mock+"/customers", `{"name":"No Email"}`)
+	is.True(status/100 == 4 && strings.Contains(fmt.Sprint(reply, err), "email")) // a planted bad request is caught
 }
 
 func TestTheFakeConformsBehindPrism(t *testing.T) {
@@ -84,9 +88,19 @@ func TestTheFakeConformsBehindPrism(t *testing.T) {
 		}
 	}
 
-	passed := 0
+	passed, reads, writes := 0, int64(0), int64(0)
 	for _, operation := range inSpec() {
-		if t.Run(operation, func(t *testing.T) { applyOnce(t, paddle, proxy, operation) }) {
+		if t.Run(operation, func(t *testing.T) {
+			via := newSender(t, proxy)
+			applyOnce(t, paddle, via, operation)
+			via.lose.Store(true) // which makes the relay look up, or send again if that is safe
+			payload, err := fixtures.Prepare(paddle, operation)
+			is.New(t).NoErr(err)
+			if err := via.send(t, operation, payload); err != nil || via.lose.Load() {
+				t.Errorf("after a lost answer: %v", err)
+			}
+			reads, writes = reads+via.reads.Load(), writes+via.writes.Load()
+		}) {
 			passed++
 		}
 	}
@@ -156,6 +170,7 @@ func TestTheFakeConformsBehindPrism(t *testing.T) {
 		}
 	})
 
+	fmt.Printf("the relay made %d writes and %d look-up reads through Prism\n", writes, reads)
 	all := len(fixtures.Operations())
 	fmt.Printf("%d of %d operations conform; %d (discount groups) are absent from the OpenAPI file and unchecked\n",
 		passed, all, all-len(inSpec()))

@@ -2,58 +2,84 @@ package conformance
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
 
+	"github.com/matryer/is"
+
+	"github.com/literelay/literelay/outbox"
+	"github.com/literelay/literelay/outboxtest"
+	"github.com/literelay/literelay/paddleoutbox"
 	"github.com/literelay/literelay/paddletest"
 )
 
-var collections = map[string]string{
-	"customer": "/customers", "address": "/customers/{customer_id}/addresses",
-	"business": "/customers/{customer_id}/businesses", "payment_method": "/customers/{customer_id}/payment-methods",
-	"product": "/products", "price": "/prices", "discount": "/discounts", "discount_group": "/discount-groups",
-	"transaction": "/transactions", "adjustment": "/adjustments", "subscription": "/subscriptions",
+// sender is a real relay, whose requests pass a tap on their way to an API.
+type sender struct {
+	env    *outboxtest.Env
+	paddle *paddleoutbox.Paddle
+	lose   atomic.Bool // drop the answer to the next write
+
+	reads, writes atomic.Int64
 }
 
-// send makes an operation's call to the API at base. Anything but a 2xx is an error.
-func send(base, operation string, payload json.RawMessage) error {
-	var body map[string]any
-	if err := json.Unmarshal(payload, &body); err != nil {
+// newSender fails the test on any violation that Prism reports, even one that the
+// relay would get over by trying again.
+func newSender(t *testing.T, base string) *sender {
+	is := is.New(t)
+	s := &sender{env: outboxtest.New(t)}
+	target, err := url.Parse(base)
+	is.NoErr(err)
+	tap := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		ModifyResponse: func(res *http.Response) error {
+			r := res.Request
+			if violations := res.Header.Get("Sl-Violations"); violations != "" || res.StatusCode >= 422 {
+				t.Errorf("%s %s: HTTP %d %s", r.Method, r.URL.RequestURI(), res.StatusCode, violations)
+			}
+			if r.Method == http.MethodGet {
+				s.reads.Add(1)
+				return nil
+			}
+			s.writes.Add(1)
+			if s.lose.Swap(false) {
+				return errors.New("lost")
+			}
+			return nil
+		},
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+	})
+	t.Cleanup(tap.Close)
+	s.paddle, err = paddleoutbox.New(paddleoutbox.Config{APIKey: paddletest.APIKey, URL: tap.URL, Rate: -1})
+	is.NoErr(err)
+	t.Cleanup(func() { s.paddle.Close() })
+	s.env.Config.Routes = []outbox.Route{s.paddle.Route()}
+	return s
+}
+
+// send queues a call and relays it. A row that is not delivered by its second
+// attempt is an error.
+func (s *sender) send(t *testing.T, operation string, payload json.RawMessage) error {
+	id, err := paddleoutbox.NewQueue(s.env.Outbox).EnqueueAlone(t.Context(), paddleoutbox.Raw(operation, payload))
+	if err != nil {
 		return err
 	}
-	entity, verb, _ := strings.Cut(operation, ".")
-	method, path, own := http.MethodPost, collections[entity], "/{"+entity+"_id}"
-	switch verb {
-	case "create":
-	case "refund", "credit":
-		body["action"] = verb
-	case "archive":
-		body["status"] = "archived"
-		fallthrough
-	case "update":
-		method, path = http.MethodPatch, path+own
-	case "delete":
-		method, path = http.MethodDelete, path+own
-	default:
-		path += own + "/" + verb
+	if s.env.Drain().Retrying > 0 {
+		s.env.Clock.Advance(time.Minute)
+		s.env.Drain()
 	}
-	path = regexp.MustCompile(`{\w+}`).ReplaceAllStringFunc(path, func(name string) string {
-		name = strings.Trim(name, "{}")
-		defer delete(body, name)
-		return fmt.Sprint(body[name])
-	})
-	var raw []byte
-	if len(body) > 0 {
-		raw, _ = json.Marshal(body)
+	if row := s.env.Row(id); row.Status != outbox.Delivered {
+		return fmt.Errorf("%s: %s", row.Status, row.LastError)
 	}
-	status, reply, err := request(method, base+path, string(raw))
-	if err == nil && status/100 != 2 {
-		err = fmt.Errorf("HTTP %d: %s", status, reply)
-	}
-	return err
+	return nil
 }
 
 // request also fails on the violations that Prism only warns of, such as an undocumented status.
