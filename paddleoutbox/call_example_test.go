@@ -37,7 +37,7 @@ func sandbox() (box *outbox.Outbox, paddle *paddleoutbox.Paddle, fake *paddletes
 	orDie(err)
 	ended := make(chan error)
 	go func() { ended <- relay.Run(ctx) }()
-	return box, paddle, fake, func() { cancel(); <-ended; paddle.Close(); fake.Close(); db.Close() }
+	return box, paddle, fake, func() { cancel(); orDie(<-ended); paddle.Close(); fake.Close(); db.Close() }
 }
 
 func ExampleQueue_EnqueueMany() {
