@@ -67,9 +67,10 @@ func Main(args []string) int {
 	if len(args) == 0 {
 		args = []string{"help"}
 	}
-	if args[0] == "help" {
+	switch args[0] {
+	case "help":
 		args = append(args[1:], "--help")
-	} else if args[0] == "--version" {
+	case "--version":
 		args[0] = "version"
 	}
 	var err error
