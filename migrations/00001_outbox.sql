@@ -166,6 +166,14 @@ CREATE TABLE IF NOT EXISTS paddle_outbox_counts (
     PRIMARY KEY (operation, status, failure, cause)
 ) WITHOUT ROWID;
 
+-- Which runs of 256 ids have rows of an operation. A search needs it to find rare
+-- ones, and an index on paddle_outbox would cost every writer.
+CREATE TABLE IF NOT EXISTS paddle_outbox_blocks (
+    operation TEXT NOT NULL,
+    block     INTEGER NOT NULL, -- id >> 8
+    PRIMARY KEY (operation, block)
+) WITHOUT ROWID;
+
 -- Where a relay last sent each operation.
 CREATE TABLE IF NOT EXISTS paddle_outbox_routes (
     operation   TEXT PRIMARY KEY,

@@ -79,7 +79,7 @@ func (o *Outbox) explainFailed(c *db.Record, d *Detail) error {
 		d.Advice = "Remove the cause and run " + retry + "`, with `--payload` if the payload is wrong. To give up on it, run " + discard + "."
 	}
 	if key, holds := c.Line(); holds {
-		d.Standing += fmt.Sprintf(" Until then, later rows with the ordering key %s wait.", key)
+		d.Standing += fmt.Sprintf(" Later rows with the ordering key %s wait until it is retried or discarded.", key)
 	}
 	overtaken, err := o.store.Overtaken(c)
 	if overtaken {

@@ -120,6 +120,7 @@ type Filter struct {
 	Status        string // Pending, Delivered, Failed (but not discarded) or Discarded
 	Operation     string // a name, or a pattern with *
 	Error         string // part of the last error, in any case
+	Failure       string // Refused, Exhausted or Unknown
 	Cause         string // a [Cause]'s Text
 	CreatedBefore time.Time
 	CreatedAfter  time.Time

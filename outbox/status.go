@@ -27,7 +27,7 @@ type Status struct {
 	Relays       []LiveRelay   `json:"relays"`
 	Holds        []Hold        `json:"holds"`
 	BlockedKeys  []BlockedKey  `json:"blocked_keys"`
-	Causes       []Cause       `json:"causes"`        // the most frequent first
+	Causes       []Cause       `json:"causes"`        // unknown outcomes, then the most frequent
 	Unrouted     []string      `json:"unrouted"`      // operations
 	NeedPerson   []Row         `json:"need_person"`   // the latest failed rows, and those whose hook fails
 	FailingHooks int           `json:"failing_hooks"` // counted up to 1,000
@@ -126,7 +126,12 @@ func (o *Outbox) readCounts(s *Status) error {
 		}
 	}
 	slices.SortFunc(s.Destinations, func(a, b DestinationStatus) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortStableFunc(s.Causes, func(a, b Cause) int { return cmp.Compare(b.Rows, a.Rows) })
+	slices.SortStableFunc(s.Causes, func(a, b Cause) int {
+		if (a.Failure == Unknown) != (b.Failure == Unknown) {
+			return cmp.Compare(b.Failure, a.Failure) // it sorts after the other two
+		}
+		return cmp.Compare(b.Rows, a.Rows)
+	})
 	s.Causes = s.Causes[:min(len(s.Causes), listed)]
 	return err
 }

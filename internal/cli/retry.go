@@ -14,7 +14,7 @@ type retryCmd struct {
 	Limit config.Count `group:"Filters" placeholder:"N" help:"Take only the oldest N rows; all by default."`
 	consent
 
-	Resend    bool    `group:"One row" xor:"decision" help:"Send a row whose outcome is unknown, without a look-up. It can charge or refund twice."`
+	Resend    bool    `group:"One row" xor:"decision" help:"Send a row although its look-up cannot tell. It can charge or refund twice."`
 	Delivered bool    `group:"One row" xor:"decision" help:"Record that you found the row done, and send nothing."`
 	PaddleID  string  `group:"One row" name:"paddle-id" placeholder:"ID" help:"With --delivered, the Paddle id of what a create made."`
 	Payload   *string `group:"One row" xor:"decision" placeholder:"JSON" help:"Replace the payload with this JSON or @FILE, then retry."`

@@ -144,6 +144,9 @@ func (tx *Tx) admitNew(n int) (more bool, err error) {
 			others = append(others, g.ids...)
 			continue
 		}
+		for _, id := range g.ids {
+			tx.noteBlock(g.operation, id)
+		}
 		if g.done {
 			tx.counts[delivered(g.operation)] += int64(len(g.ids))
 			continue

@@ -98,6 +98,9 @@ const attemptsColumn = `iif(typeof(o.attempts) = 'integer' AND o.attempts BETWEE
 
 func (tx *Tx) placeRow(w written) error {
 	e := entry{id: w.id, operation: name(w.operation), key: name(w.orderingKey), memo: w.old.memo}
+	if e.operation != w.old.operation {
+		tx.noteBlock(e.operation, e.id)
+	}
 	var links links
 	op := tx.Paddle(w.operation)
 	if op != nil {

@@ -70,7 +70,7 @@ func (tx *Tx) Prune(before time.Time, ids []int64) (int, error) {
 		}
 		err = errors.Join(
 			tx.exec(`DELETE FROM paddle_outbox_attempts INDEXED BY paddle_outbox_attempts_row WHERE row_id IN (SELECT value FROM json_each(?))`, list),
-			tx.onIDs(`DELETE FROM paddle_outbox`, g.ids))
+			tx.onIDs(`DELETE FROM paddle_outbox`, g.ids), tx.dropBlocks(g.operation, g.ids))
 		if err == nil && g.delivered && !g.queued {
 			// All that admitting these deletions would do, without reading each.
 			tx.counts[delivered(name(g.operation))] -= int64(len(g.ids))

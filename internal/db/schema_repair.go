@@ -277,6 +277,7 @@ func (r *repair) recount() error {
 			UNION SELECT id FROM paddle_outbox WHERE status <> 'delivered'
 				OR length(CAST(operation AS BLOB)) > 255 OR operation GLOB '*[^ -~]*'`, // admission cleans these names
 		`UPDATE paddle_outbox_changes SET was = (SELECT operation FROM paddle_outbox_queue q WHERE q.id = paddle_outbox_changes.id)`,
+		`INSERT OR IGNORE INTO paddle_outbox_blocks (operation, block) SELECT DISTINCT CAST(operation AS TEXT), id >> 8 FROM paddle_outbox`,
 		`DELETE FROM paddle_outbox_counts`,
 		`INSERT INTO paddle_outbox_counts (operation, status, failure, cause, n)
 			SELECT operation, CASE state WHEN 7 THEN 'failed' WHEN 8 THEN 'discarded' ELSE 'pending' END,

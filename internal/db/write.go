@@ -22,6 +22,7 @@ type Tx struct {
 	bound   map[string]*sql.Stmt
 	touched map[string]bool // ordering keys whose front may have changed
 	counts  map[tally]int64
+	blocks  map[block]bool
 	minute  Minute
 	closed  bool
 	heavy   bool // it had more to do than one batch
@@ -48,7 +49,7 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	if err := s.CheckFile(ctx); err != nil {
 		return err
 	}
-	tx := &Tx{bound: map[string]*sql.Stmt{}, touched: map[string]bool{}, counts: map[tally]int64{}}
+	tx := &Tx{bound: map[string]*sql.Stmt{}, touched: map[string]bool{}, counts: map[tally]int64{}, blocks: map[block]bool{}}
 	tx.stmt = func(query string) (*sql.Stmt, error) { return s.bind(tx, query) }
 	err := s.immediate(ctx, func(conn *sql.Conn, sqlTx *sql.Tx) error {
 		s.noteLog(conn)
@@ -218,5 +219,5 @@ func (tx *Tx) flush() error {
 	if err := tx.reorder(); err != nil {
 		return err
 	}
-	return tx.flushCounts()
+	return errors.Join(tx.flushBlocks(), tx.flushCounts())
 }

@@ -35,9 +35,9 @@ func (s *site) selectGroup(r *http.Request) (outbox.Cause, outbox.Selection, err
 	if err != nil {
 		return cause, outbox.Selection{}, err
 	}
-	selection, err := s.box.Retryable(r.Context(), outbox.Filter{Status: outbox.Failed, Operation: cause.Operation, Cause: cause.Text})
-	// A filter is wider than a group: it has no kind of failure, it reads an
-	// operation as a pattern, and to it an empty cause is any cause.
+	selection, err := s.box.Retryable(r.Context(), outbox.Filter{Status: outbox.Failed, Operation: cause.Operation, Cause: cause.Text, Failure: cause.Failure})
+	// A filter is wider than a group: it reads an operation as a pattern, and to
+	// it an empty cause is any cause.
 	selection.Rows = slices.DeleteFunc(selection.Rows, func(row outbox.Row) bool {
 		return row.Failure != cause.Failure || row.Operation != cause.Operation || cause.Text == "" && clean.Cause(row.LastError) != ""
 	})

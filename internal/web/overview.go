@@ -80,7 +80,7 @@ func (s *site) urgent(ctx context.Context, status outbox.Status) ([]outbox.Row, 
 		if rank(c.Operation, c.Failure) == 0 {
 			break
 		}
-		latest, err := s.box.List(ctx, outbox.Filter{Status: outbox.Failed, Operation: c.Operation, Cause: c.Text, Limit: urgentRows})
+		latest, err := s.box.List(ctx, outbox.Filter{Status: outbox.Failed, Operation: c.Operation, Cause: c.Text, Failure: c.Failure, Limit: urgentRows})
 		if err != nil {
 			return nil, err
 		}
