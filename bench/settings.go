@@ -33,13 +33,13 @@ const milli = time.Millisecond
 var tuned = map[workload]map[string]settings{
 	httpLoad: {
 		"river":    {Workers: 500, Pool: 1, Poll: 20 * milli, Cooldown: milli},
-		"goqite":   {Workers: 64, Pool: 1, Poll: milli},
+		"goqite":   {Workers: 1000, Pool: 4, Poll: milli},
 		"backlite": {Workers: 1000, Pool: 1},
 	},
 	noopLoad: {
-		"river":    {Workers: 500, Pool: 1, Poll: 20 * milli, Cooldown: milli},
+		"river":    {Workers: 5000, Pool: 1, Poll: milli, Cooldown: milli},
 		"goqite":   {Workers: 64, Pool: 1, Poll: milli},
-		"backlite": {Workers: 1000, Pool: 1},
+		"backlite": {Workers: 4000, Pool: 1},
 	},
 	slowLoad: {
 		"river":    {Workers: defaultWorkers, Pool: 1, Poll: milli, Cooldown: milli},

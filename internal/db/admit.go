@@ -28,9 +28,6 @@ func (tx *Tx) Admit(n int) (more, sound bool, err error) {
 			more = more || left
 		}
 	}
-	if more {
-		tx.Full()
-	}
 	return more, sound, tx.reorder()
 }
 
@@ -44,6 +41,7 @@ func (s *Store) CatchUp(ctx context.Context) error {
 	pulse, err := s.Pulse()
 	for more := pulse.Work(s.Now()); more && err == nil; {
 		err = s.Write(ctx, func(tx *Tx) error {
+			tx.Full()
 			left, sound, err := tx.Admit(s.Batch())
 			woken, _ := tx.Pulse() // on an error, the commit fails too
 			more = left && (!sound || tx.state.admitted < last || woken.due(tx.Now))
@@ -107,10 +105,6 @@ func (tx *Tx) wake(n int) (more bool, err error) {
 	return len(ids) == n, tx.onIDs(`UPDATE paddle_outbox_queue SET due = NULL, line = min(line, 2)`, ids)
 }
 
-// plainShare is how many rows with default columns are admitted for the price
-// of one that must be read.
-const plainShare = 4
-
 // admitNew enters the rows past the cursor. Those that differ only in their
 // operation and ordering key, as most do, are entered without being read.
 func (tx *Tx) admitNew(n int) (more bool, err error) {
@@ -128,8 +122,8 @@ func (tx *Tx) admitNew(n int) (more bool, err error) {
 					AND length(ordering_key) <= 255 AND ordering_key NOT GLOB '*[^ -~]*') AS plain,
 				status IS 'delivered' AND ordering_key IS NULL AS done
 			FROM paddle_outbox WHERE id > ? ORDER BY id LIMIT ?+0)
-		GROUP BY 1, 2, 3`, args(tx.state.admitted, n*plainShare),
-		func(g *group) []any { return args(&g.operation, &g.plain, &g.done, asJSON{&g.ids}, asJSON{&g.keys}) })
+		GROUP BY 1, 2, 3`, args(tx.state.admitted, n),
+		func(g *group) []any { return args(&g.operation, &g.plain, &g.done, asIDs{&g.ids}, asJSON{&g.keys}) })
 	if err != nil || len(groups) == 0 {
 		return false, err
 	}
@@ -160,13 +154,12 @@ func (tx *Tx) admitNew(n int) (more bool, err error) {
 	if err := tx.exec(`UPDATE paddle_outbox_state SET admitted = ? WHERE id = 1`, tx.state.admitted); err != nil {
 		return false, err
 	}
-	err = tx.exec(`INSERT INTO paddle_outbox_queue (id, operation, key, line)
-		SELECT o.id, CAST(operation AS TEXT), nullif(ordering_key, ''), iif(ordering_key <> '', 2, 0)
-		FROM json_each(?) j CROSS JOIN paddle_outbox o ON o.id = j.value`, idList(plain))
+	err = tx.onIDs(`INSERT OR FAIL INTO paddle_outbox_queue (id, operation, key, line)
+		SELECT id, CAST(operation AS TEXT), nullif(ordering_key, ''), iif(ordering_key <> '', 2, 0) FROM paddle_outbox`, plain)
 	if err == nil {
 		err = tx.place(others, nil)
 	}
-	return seen == n*plainShare, err
+	return seen == n, err
 }
 
 // Paddle returns the Paddle call that an operation names, or nil.

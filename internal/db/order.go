@@ -20,24 +20,18 @@ func (tx *Tx) reorder() error {
 	if len(tx.touched) == 0 {
 		return nil
 	}
-	keys := textList(slices.Collect(maps.Keys(tx.touched)))
+	keys := textList(slices.Sorted(maps.Keys(tx.touched)))
 	clear(tx.touched)
-	type line struct{ front, state, next int64 }
-	lines, err := all(tx.Reader, `SELECT coalesce(f.id, 0), coalesce(f.state, -1), n.id FROM json_each(?) k
-		CROSS JOIN paddle_outbox_queue n ON n.id = (SELECT min(id) FROM paddle_outbox_queue INDEXED BY paddle_outbox_queue_line WHERE key = k.value AND line = 2)
-		LEFT JOIN paddle_outbox_queue f INDEXED BY paddle_outbox_queue_line ON f.key = k.value AND f.line = 1
-		WHERE f.id IS NULL OR (f.id > n.id AND f.state NOT IN (4, 5, 7))`,
-		args(keys), func(l *line) []any { return args(&l.front, &l.state, &l.next) })
-	if err != nil || len(lines) == 0 {
+	var next, fronts []int64
+	err := tx.one(`SELECT json_group_array(next), json_group_array(f.id) FILTER (WHERE f.id IS NOT NULL) FROM (
+			SELECT k.value AS key, (SELECT min(id) FROM paddle_outbox_queue INDEXED BY paddle_outbox_queue_line WHERE key = k.value AND line = 2) AS next
+			FROM json_each(?) k LIMIT -1 OFFSET 0) touched -- the OFFSET has next worked out only once
+		LEFT JOIN paddle_outbox_queue f INDEXED BY paddle_outbox_queue_line ON f.key = touched.key AND f.line = 1
+		WHERE next IS NOT NULL AND (f.id IS NULL OR f.id > next AND f.state NOT IN (4, 5, 7))`, args(keys), asIDs{&next}, asIDs{&fronts})
+	if err != nil {
 		return err
 	}
-	var swap []int64
-	for _, l := range lines {
-		if swap = append(swap, l.next); State(l.state) != absent {
-			swap = append(swap, l.front)
-		}
-	}
-	return tx.onIDs(`UPDATE paddle_outbox_queue SET line = 3 - line`, swap)
+	return tx.onIDs(`UPDATE paddle_outbox_queue SET line = 3 - line`, append(next, fronts...))
 }
 
 // overtake marks the failed rows that the delivery of row id has passed.

@@ -27,8 +27,8 @@ const (
 
 	// The busy handler tries at 0, 1, 3 and 8 ms. With the lock held this long and
 	// this rarely, a writer all but always has it by then.
-	sharedHold, sharedRest = 1200 * time.Microsecond, 3.0
-	aloneHold, aloneRest   = 6 * time.Millisecond, 0.3
+	sharedHold, sharedRest = 1600 * time.Microsecond, 2.0
+	aloneHold, aloneRest   = 8 * time.Millisecond, 0.2
 
 	companyLasts = time.Minute
 	// Shorter rests add up until they are worth a sleep, so a lone row never waits.
@@ -90,6 +90,8 @@ func (p *pace) learn(start, worked, end time.Time, heavy bool) {
 	switch took := worked.Sub(start); {
 	case took > hold:
 		batch = batch * 7 / 8
+	case heavy && took < hold/3:
+		batch += batch / 2
 	case heavy:
 		batch += batch/8 + 1
 	}

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -57,7 +58,7 @@ func all[T any](r Reader, query string, args []any, fields func(*T) []any) ([]T,
 // ids runs a query whose one value is a json_group_array of ids, which crosses
 // the driver several times faster than a row for each.
 func (r Reader) ids(query string, args ...any) (ids []int64, err error) {
-	err = r.one(query, args, asJSON{&ids})
+	err = r.one(query, args, asIDs{&ids})
 	return ids, err
 }
 
@@ -98,6 +99,21 @@ func (j asJSON) Scan(src any) error {
 		return json.Unmarshal([]byte(v), j.into)
 	case []byte:
 		return json.Unmarshal(v, j.into)
+	}
+	return nil
+}
+
+// asIDs scans a json_group_array of integers.
+type asIDs struct{ into *[]int64 }
+
+func (a asIDs) Scan(src any) error {
+	text, _ := src.(string)
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '[' || r == ']' }) {
+		id, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return err
+		}
+		*a.into = append(*a.into, id)
 	}
 	return nil
 }

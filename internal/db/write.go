@@ -164,14 +164,14 @@ func (tx *Tx) affect(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
-// onIDs runs an UPDATE or a DELETE, which has no WHERE yet, on these rows.
+// onIDs runs a statement, which has no WHERE yet, on these rows. No id may repeat.
 //
 // If the host ran ANALYZE while a table was small, SQLite would rather scan it
 // than look ids up, however large it has grown since. So each statement is also
 // bounded to a run of ids that lie close together.
 func (tx *Tx) onIDs(statement string, ids []int64, args ...any) error {
 	const mostGap = 64
-	statement += ` WHERE id BETWEEN ? AND ? AND id IN (SELECT value FROM json_each(?))`
+	statement += ` WHERE id BETWEEN ? AND ?`
 	if !slices.IsSorted(ids) {
 		ids = slices.Sorted(slices.Values(ids))
 	}
@@ -180,7 +180,11 @@ func (tx *Tx) onIDs(statement string, ids []int64, args ...any) error {
 		for n < len(ids) && uint64(ids[n]-ids[n-1]) <= mostGap {
 			n++
 		}
-		if err := tx.exec(statement, append(slices.Clip(args), ids[0], ids[n-1], idList(ids[:n]))...); err != nil {
+		query, values := statement, append(slices.Clip(args), ids[0], ids[n-1])
+		if ids[n-1]-ids[0] != int64(n-1) {
+			query, values = query+` AND id IN (SELECT value FROM json_each(?))`, append(values, idList(ids[:n]))
+		}
+		if err := tx.exec(query, values...); err != nil {
 			return err
 		}
 		ids = ids[n:]

@@ -47,7 +47,7 @@ func (r *run) cycle() (next agenda, err error) {
 				return err
 			}
 		}
-		if next, leases, err = r.advance(tx); err != nil {
+		if next, leases, err = r.advance(tx, len(settling)); err != nil {
 			return err
 		}
 		me.Leased, me.EndsAt = r.held()-len(settling), tx.Now.Add(r.cfg.Lease)
@@ -144,7 +144,7 @@ func (r *run) settled(attempts []*Attempt, lost []int64) {
 }
 
 // advance does everything in a cycle but settle.
-func (r *run) advance(tx *db.Tx) (next agenda, leases []lease, err error) {
+func (r *run) advance(tx *db.Tx, settled int) (next agenda, leases []lease, err error) {
 	if r.stopping {
 		return next, nil, nil
 	}
@@ -156,7 +156,13 @@ func (r *run) advance(tx *db.Tx) (next agenda, leases []lease, err error) {
 		return next, nil, err
 	}
 	batch := r.store.Batch()
-	if next.more, next.sound, err = tx.Admit(batch); err != nil || !next.sound {
+	// A transaction that has much to settle admits little more than replaces it, as
+	// a short queue is a fast one. Any other admits ahead, for the routes that are idle.
+	next.more, next.sound, err = tx.Admit(max(settled, 3*batch-2*settled))
+	if next.more {
+		tx.Full()
+	}
+	if err != nil || !next.sound {
 		return next, nil, err
 	}
 	if r.mode == once && !r.leasing {
