@@ -48,15 +48,27 @@ const runnable = `paddle_outbox_queue q INDEXED BY paddle_outbox_queue_next WHER
 // Piles returns every pile, the one with the oldest row first. It costs two
 // seeks for each, however many rows they hold.
 func (r Reader) Piles() ([]Pile, error) {
-	piles, err := all(r, `WITH RECURSIVE pile(state, operation) AS (
-			SELECT column1, (SELECT min(q.operation) FROM `+runnable+` AND q.state = column1) FROM (VALUES (0), (1), (2), (3), (4))
+	piles, _, err := r.PilesFrom("", math.MaxInt32)
+	return piles, err
+}
+
+// PilesFrom is Piles for about n of them, going by name from one operation on. It
+// also returns the name to go on from, or "" at the end. n must be over 5.
+func (r Reader) PilesFrom(operation string, n int) (piles []Pile, rest string, err error) {
+	// Each of the five states ends in a NULL, which counts toward the limit.
+	piles, err = all(r, `WITH RECURSIVE pile(state, operation) AS (
+			SELECT column1, (SELECT min(q.operation) FROM `+runnable+` AND q.state = column1 AND q.operation >= ?1)
+			FROM (VALUES (0), (1), (2), (3), (4))
 			UNION ALL
 			SELECT state, (SELECT min(q.operation) FROM `+runnable+` AND q.state = pile.state AND q.operation > pile.operation)
-			FROM pile WHERE operation IS NOT NULL)
+			FROM pile WHERE operation IS NOT NULL ORDER BY 2 LIMIT ?2+5)
 		SELECT state, operation, (SELECT min(q.id) FROM `+runnable+` AND q.state = pile.state AND q.operation = pile.operation)
-		FROM pile WHERE operation IS NOT NULL`, nil, func(p *Pile) []any { return args(&p.State, &p.Operation, &p.First) })
+		FROM pile WHERE operation IS NOT NULL`, args(operation, n), func(p *Pile) []any { return args(&p.State, &p.Operation, &p.First) })
+	if len(piles) >= n {
+		rest = piles[len(piles)-1].Operation
+	}
 	slices.SortFunc(piles, func(a, b Pile) int { return cmp.Compare(a.First, b.First) })
-	return piles, err
+	return piles, rest, err
 }
 
 // Oldest returns the lowest n ids above after in these piles, which are in the

@@ -183,7 +183,10 @@ func (r *run) advance(tx *db.Tx, settled int) (next agenda, leases []lease, err 
 	if err != nil {
 		return next, leases, err
 	}
-	next.more = next.more || len(next.unrouted) > 0
+	next.more = next.more || len(next.unrouted) > 0 || next.rest != "" || r.turn != ""
+	if next.hasWork() {
+		r.turn = next.rest
+	}
 	r.seen, err = tx.Pulse()
 	r.seen.Version++ // as this transaction will leave it
 	next.wakeAt(r.seen.NextDue)

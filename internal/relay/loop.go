@@ -59,6 +59,7 @@ type run struct {
 	requests []request
 	hooks    []int64 // rows whose hook is to run
 	suspect  *db.Job // a copy of the one that is in flight
+	turn     string  // the operation that plans start from
 	cycled   time.Time
 	seen     db.Pulse
 	trouble  time.Time // since when the database has been failing

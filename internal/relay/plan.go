@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"math"
 	"time"
 
 	"github.com/literelay/literelay/internal/clean"
@@ -14,12 +15,17 @@ type agenda struct {
 	unrouted   []db.Pile
 	unrecorded []*routing
 	ended      []db.Hold
+	rest       string // the first operation that the plan did not reach
 
 	more      bool // go on at once
 	sound     bool // the queue had no unseen edits
 	starved   bool // rows are due and only our own rate keeps them
 	peersBusy bool
 	wake      time.Time
+}
+
+func (a *agenda) hasWork() bool {
+	return len(a.claims)+len(a.hooks)+len(a.unrouted)+len(a.unrecorded) > 0
 }
 
 func (a *agenda) wakeAt(t time.Time) {
@@ -83,24 +89,47 @@ func (r *run) look() (next agenda, err error) {
 	}
 	dead, overdue, err := r.checkPeers(r.store.Reader, now, &next)
 	if err == nil {
-		err = r.plan(r.store.Reader, now, &next)
+		err = r.seek(now, &next)
 	}
 	if r.leasing {
 		next.wakeAt(r.seen.NextDue)
 	}
-	next.more = len(dead)+len(overdue)+len(next.claims)+len(next.hooks)+len(next.unrouted)+len(next.unrecorded) > 0
+	next.more = len(dead)+len(overdue) > 0 || next.hasWork()
 	return next, err
 }
 
-// plan sorts the runnable rows into claims that the lanes have room for.
+// pilesPerTurn bounds what is read with the write lock held. When more operations
+// than this are due, they take turns by name.
+const pilesPerTurn = 64
+
+// seek moves the turn on to operations with work, if any have some.
+func (r *run) seek(now time.Time, next *agenda) error {
+	start := r.turn
+	for wrapped := start == ""; ; r.turn = next.rest {
+		if err := r.plan(r.store.Reader, now, next); err != nil || next.hasWork() {
+			return err
+		}
+		if next.rest == "" && wrapped {
+			r.turn = start
+			return nil
+		}
+		wrapped = wrapped || next.rest == ""
+	}
+}
+
+// plan sorts the runnable rows whose turn it is into claims that the lanes have room for.
 func (r *run) plan(from db.Reader, now time.Time, next *agenda) error {
 	holds, err := from.Holds()
 	if err != nil {
 		return err
 	}
 	r.obeyHolds(holds, now, next)
-	piles, err := from.Piles()
-	if err != nil {
+	n := pilesPerTurn
+	if r.mode == once { // its one batch is the oldest of all
+		n = math.MaxInt32
+	}
+	var piles []db.Pile
+	if piles, next.rest, err = from.PilesFrom(r.turn, n); err != nil {
 		return err
 	}
 	var claims []claim
@@ -143,7 +172,7 @@ func (r *run) plan(from db.Reader, now time.Time, next *agenda) error {
 func addPile(claims []claim, c claim, p db.Pile) []claim {
 	for i, other := range claims {
 		if other.lane == c.lane && other.probe == c.probe && other.suspect == c.suspect {
-			claims[i].piles = append(other.piles, p)
+			claims[i].piles = append(claims[i].piles, p)
 			return claims
 		}
 	}

@@ -30,7 +30,7 @@ func (w *Watcher) listen(path string) {
 				if e.Name != path+"-wal" && e.Name != path {
 					continue
 				}
-			case <-notify.Errors: // an overflow: something may have been missed
+			case <-notify.Errors: //nolint:errcheck // whatever it is, a write may have been missed
 			case <-stopping:
 				return
 			}
