@@ -32,63 +32,77 @@ func (o *Outbox) Retryable(ctx context.Context, f Filter) (Selection, error) {
 	if err := o.store.CatchUp(ctx); err != nil {
 		return s, db.Explain(err)
 	}
-	most, named := f.Limit, len(f.IDs) > 0
-	f.Limit = 0
-	records, err := o.candidates(ctx, f, &s)
-	if err != nil {
-		return s, err
-	}
-	for i := range records {
-		c := &records[i]
-		if most > 0 && len(s.Rows) == most {
-			break
-		}
-		why, err := whyNotRetry(o.store.Reader, c, named)
+	err := db.Patiently(ctx, func() error {
+		ids, unmatched, err := o.candidates(f)
 		if err != nil {
-			return s, db.Explain(err)
+			return err
 		}
-		if why != "" {
-			s.LeftOut = append(s.LeftOut, LeftOut{c.ID, why})
-			continue
-		}
-		row := rowOf(c)
-		row.named = named
-		s.Rows = append(s.Rows, row)
-	}
-	return s, nil
+		s.Rows, s.LeftOut = make([]Row, 0, min(len(ids), cmp.Or(f.Limit, len(ids)))), unmatched
+		return o.pick(&s, ids, len(f.IDs) > 0)
+	})
+	return s, err
 }
 
-// candidates returns the rows to consider, the oldest first, and notes the ids
-// in f that give none.
-func (o *Outbox) candidates(ctx context.Context, f Filter, s *Selection) (records []db.Record, err error) {
+// candidates returns the rows to consider, the oldest first, and the ids in f
+// that give none.
+func (o *Outbox) candidates(f Filter) (ids []int64, unmatched []LeftOut, err error) {
 	statuses := []string{f.Status}
 	if f.Status == "" && len(f.IDs) == 0 {
 		statuses = []string{Failed, Discarded}
 	}
+	f.Limit = 0
 	for _, f.Status = range statuses {
-		found, err := o.find(ctx, f)
+		found, err := o.store.Find(db.Filter(f))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		records = append(records, found...)
+		ids = append(ids, found...)
 	}
-	byID := func(c db.Record, id int64) int { return cmp.Compare(c.ID, id) }
-	slices.SortFunc(records, func(a, b db.Record) int { return byID(a, b.ID) })
+	slices.Sort(ids)
+	ids, unmatched = slices.Compact(ids), []LeftOut{}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(f.IDs))) {
-		if _, found := slices.BinarySearchFunc(records, id, byID); found {
+		if _, found := slices.BinarySearch(ids, id); found {
 			continue
 		}
 		other, err := o.store.Records([]int64{id})
 		if err != nil {
-			return nil, db.Explain(err)
+			return nil, nil, err
 		}
 		why := "there is no such row"
 		if len(other) > 0 {
 			why = "it does not match the other filters"
 		}
-		s.LeftOut = append(s.LeftOut, LeftOut{id, why})
+		unmatched = append(unmatched, LeftOut{id, why})
 	}
-	return records, nil
+	return ids, unmatched, nil
+}
+
+// pick reads rows into s, a few at a time, until s.Rows is full.
+func (o *Outbox) pick(s *Selection, ids []int64, named bool) error {
+	for part := range slices.Chunk(ids, 256) {
+		records, err := o.store.Records(part)
+		if err != nil {
+			return err
+		}
+		for i := range records {
+			if len(s.Rows) == cap(s.Rows) {
+				return nil
+			}
+			c := &records[i]
+			why, err := whyNotRetry(o.store.Reader, c, named)
+			if err != nil {
+				return err
+			}
+			if why != "" {
+				s.LeftOut = append(s.LeftOut, LeftOut{c.ID, why})
+				continue
+			}
+			row := rowOf(c)
+			row.named = named
+			s.Rows = append(s.Rows, row)
+		}
+	}
+	return nil
 }
 
 func whyNotRetry(from db.Reader, c *db.Record, named bool) (string, error) {

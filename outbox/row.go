@@ -140,25 +140,18 @@ func (f Filter) check() error {
 
 // List returns the rows that match, the newest first, without their content.
 func (o *Outbox) List(ctx context.Context, f Filter) ([]Row, error) {
-	records, err := o.find(ctx, f)
-	return rowsOf(records), err
-}
-
-func (o *Outbox) find(ctx context.Context, f Filter) (records []db.Record, err error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	if len(f.IDs) == 0 {
-		f.IDs = nil
-	}
-	err = db.Patiently(ctx, func() error {
+	var records []db.Record
+	err := db.Patiently(ctx, func() error {
 		ids, err := o.store.Find(db.Filter(f))
 		if err == nil {
 			records, err = o.store.Records(ids)
 		}
 		return err
 	})
-	return records, err
+	return rowsOf(records), err
 }
 
 // FailedError is what [Outbox.Wait] returns for a row that failed.

@@ -64,7 +64,7 @@ const fewPiles = 100
 // search calls find on the narrowest sets of rows that hold all of f's.
 func (r Reader) search(f Filter, find func(from, where, order string, extra ...any) error) error {
 	switch {
-	case f.IDs != nil:
+	case len(f.IDs) > 0:
 		return find(`json_each(?10) j CROSS JOIN paddle_outbox o ON o.id = j.value`, `(?11 = '' OR o.idempotency_key = ?11)`, `o.id`, idList(f.IDs), f.Key)
 	case f.Key != "":
 		return find(`paddle_outbox o`, `o.idempotency_key = ?10`, `o.id`, f.Key)
