@@ -45,7 +45,7 @@ func JSON(column string, data []byte, most int) error {
 	if err := Size(column, len(data), most); err != nil {
 		return err
 	}
-	if tooDeep(data) {
+	if TooDeep(data) {
 		return fmt.Errorf("invalid %s: it nests deeper than %d levels", column, limit.Depth)
 	}
 	if !utf8.Valid(data) {
@@ -62,7 +62,8 @@ func JSON(column string, data []byte, most int) error {
 	return fmt.Errorf("invalid %s: it is not JSON%s", column, where)
 }
 
-func tooDeep(data []byte) bool {
+// TooDeep reports whether brackets and braces, outside double quotes, nest past the limit.
+func TooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit.Depth {
 		return false
 	}

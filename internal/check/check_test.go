@@ -37,7 +37,7 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if got := JSON("payload", data, limit.Payload) == nil; !tooDeep(data) && got != (json.Valid(data) && utf8.Valid(data)) {
+		if got := JSON("payload", data, limit.Payload) == nil; !TooDeep(data) && got != (json.Valid(data) && utf8.Valid(data)) {
 			t.Fatalf("%q: accepted is %v", data, got)
 		}
 	})

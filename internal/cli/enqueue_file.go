@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -91,7 +92,7 @@ func lineHint(text []byte) string {
 		return "; save the file as UTF-8"
 	case text[0] == '[':
 		return "; if the file is one JSON array, turn it into lines with jq -c '.[]'"
-	case !gjson.ValidBytes(text):
+	case !json.Valid(text): // gjson's check recurses, however deep the line is
 		return "; each line must be one whole JSON value, and end with LF or CRLF"
 	}
 	return ""

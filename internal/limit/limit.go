@@ -11,7 +11,7 @@ const (
 	Error     = 2000     // a stored error
 	Reply     = 16 << 20 // a reply from Paddle
 	InFlight  = 32 << 20 // payloads that one route holds in memory
-	Depth     = 200      // nesting of JSON
+	Depth     = 200      // nesting of JSON and TOML
 	Refs      = 1000     // references in one payload
 	Workers   = 4096     // of one route
 	Batch     = 100_000  // rows in one run of --once

@@ -129,7 +129,7 @@ func TestTheLimitsInTheDocsAreTheCodes(t *testing.T) {
 	size := func(n uint64) string { return strings.Replace(humanize.IBytes(n), ".0", "", 1) }
 	page := read(t, "docs/limits.md")
 	for what, value := range map[string]string{
-		"Payload": size(limit.Payload), "Result": size(limit.Result), "`meta`": size(limit.Meta), "Nesting of JSON": humanize.Comma(limit.Depth),
+		"Payload": size(limit.Payload), "Result": size(limit.Result), "`meta`": size(limit.Meta), "TOML or JSON": humanize.Comma(limit.Depth),
 		"ordering key": humanize.Comma(limit.Name), "in a payload": humanize.Comma(limit.Refs), "error": "cut to " + humanize.Comma(limit.Error),
 		"Reply from Paddle": size(limit.Reply), "look-up": humanize.Comma(limit.ScanPages), "Config file": size(limit.Config),
 		"of a route": humanize.Comma(limit.Workers), "in memory": size(limit.InFlight), "`--batch-size`": humanize.Comma(limit.Batch),

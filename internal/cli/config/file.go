@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/literelay/literelay/internal/check"
 	"github.com/literelay/literelay/internal/cli/input"
 	"github.com/literelay/literelay/internal/limit"
 )
@@ -57,7 +59,21 @@ func (f *File) Locate(path string) string {
 	return filepath.Join(filepath.Dir(f.Path), path)
 }
 
+// longKey reports whether text could hold a dotted key with more parts than the limit.
+func longKey(text []byte) bool {
+	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '=' || r == ',' || r == '#' || r == '\n' }) {
+		if bytes.Count(part, []byte(".")) >= limit.Depth {
+			return true
+		}
+	}
+	return false
+}
+
 func (f *File) decode(text []byte, settings []string) (err error) {
+	// The parser's memory grows with the square of the depth.
+	if check.TooDeep(text) || longKey(text) {
+		return fmt.Errorf("it nests deeper than %d levels", limit.Depth)
+	}
 	if err := toml.Unmarshal(text, &f.Settings); err != nil {
 		return syntaxError(err)
 	}
