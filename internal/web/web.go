@@ -1,29 +1,5 @@
-// Package web is the dashboard, /healthz and /metrics.
-//
-// `literelay relay --listen ADDR` calls, before the relay's Run:
-//
-//	server, err := web.Listen(addr, box, web.Config{
-//		Token: os.Getenv(web.TokenVariable), Relay: relay, Hooks: hooks, Logger: log})
-//	defer server.Close()
-//	err = server.Publish(dbPath)
-//	log.Info("dashboard", "url", server.URL()) // never Link, which can hold the token
-//
-// `literelay dashboard` without --listen first asks for a live relay's link:
-//
-//	if link, ok := web.Published(dbPath); ok {
-//		fmt.Println(link)
-//		return nil
-//	}
-//
-// Otherwise, or with --listen, it serves one itself, and does not publish it:
-//
-//	server, err := web.Listen(cmp.Or(addr, web.AnyPort), box, web.Config{
-//		Token: os.Getenv(web.TokenVariable), Hooks: hooks, Logger: log})
-//	defer server.Close()
-//	fmt.Println(server.Link()) // to standard output, not to the log
-//	<-ctx.Done()
-//
-// `literelay demo --serve` does the same, with its Relay in the Config.
+// Package web is the dashboard, /healthz and /metrics. Package dashboard gives
+// [New] to programs, and the command serves it through [Listen].
 package web
 
 import (
