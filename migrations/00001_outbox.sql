@@ -64,7 +64,8 @@ CREATE TABLE IF NOT EXISTS paddle_outbox_queue (
     risky     INTEGER NOT NULL DEFAULT 0, -- leased to code that can crash the relay
     memo      TEXT                        -- JSON: what earlier attempts left behind
 );
-CREATE INDEX IF NOT EXISTS paddle_outbox_queue_next ON paddle_outbox_queue (state, operation) WHERE due IS NULL AND line < 2;
+CREATE INDEX IF NOT EXISTS paddle_outbox_queue_next ON paddle_outbox_queue (state, operation) WHERE state <> 5 AND due IS NULL AND line < 2;
+CREATE INDEX IF NOT EXISTS paddle_outbox_queue_leased ON paddle_outbox_queue (state) WHERE state = 5;
 CREATE INDEX IF NOT EXISTS paddle_outbox_queue_due ON paddle_outbox_queue (due) WHERE due IS NOT NULL;
 CREATE INDEX IF NOT EXISTS paddle_outbox_queue_line ON paddle_outbox_queue (key, line) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS paddle_outbox_queue_waits ON paddle_outbox_queue (waits_for) WHERE waits_for IS NOT NULL;

@@ -111,7 +111,7 @@ func (r Reader) search(f Filter, find func(from, where, order string, extra ...a
 		if !piles[p] && err == nil {
 			piles[p] = true
 			err = find(`paddle_outbox_queue q INDEXED BY paddle_outbox_queue_next CROSS JOIN paddle_outbox o ON o.id = q.id`,
-				`q.due IS NULL AND q.line < 2 AND q.state = ?10 AND q.operation = ?11 AND q.id < ?1`, `q.id`, int64(p.State), p.Operation)
+				`q.state <> 5 AND q.due IS NULL AND q.line < 2 AND q.state = ?10 AND q.operation = ?11 AND q.id < ?1`, `q.id`, int64(p.State), p.Operation)
 		}
 	}
 	return err

@@ -43,7 +43,10 @@ type Pile struct {
 	First     int64
 }
 
-const runnable = `paddle_outbox_queue q INDEXED BY paddle_outbox_queue_next WHERE q.due IS NULL AND q.line < 2`
+const (
+	runnable = `paddle_outbox_queue q INDEXED BY paddle_outbox_queue_next WHERE q.state <> 5 AND q.due IS NULL AND q.line < 2`
+	inFlight = `paddle_outbox_queue q INDEXED BY paddle_outbox_queue_leased WHERE q.state = 5`
+)
 
 // Piles returns every pile, the one with the oldest row first. It costs two
 // seeks for each, however many rows they hold.
@@ -134,33 +137,39 @@ type Job struct {
 // readAhead is the largest payload that is read before a worker is ready for it.
 const readAhead = 8 << 10
 
-// Load reads leased rows, in the order of ids. It needs no write lock.
+// Load reads all the rows of a lease, whose ids are in order. It needs no write lock.
 func (r Reader) Load(ids []int64, lease int64) ([]Job, error) {
 	jobs := make([]Job, len(ids))
 	for i, id := range ids {
 		jobs[i] = Job{ID: id, Lease: lease, Stale: true}
 	}
-	i := 0
-	err := r.each(`SELECT o.id, q.operation, `+nameIn("o.idempotency_key")+`, coalesce(q.key, ''), `+attemptsColumn+`,
-			octet_length(o.payload), iif(octet_length(o.payload) <= ?3, CAST(o.payload AS BLOB), NULL), q.memo, coalesce(o.ordering_key, '') <> ''
-		FROM json_each(?1) j CROSS JOIN paddle_outbox_queue q ON q.id = j.value CROSS JOIN paddle_outbox o ON o.id = q.id
-		WHERE q.lease = ?2 AND NOT EXISTS (SELECT 1 FROM paddle_outbox_changes c WHERE c.id = q.id)`,
-		args(idList(ids), lease, readAhead), func(row scanner) error {
-			j := Job{Lease: lease}
-			var ownKey bool
-			if err := row.Scan(&j.ID, &j.Operation, &j.Key, &j.line, &j.Attempts, &j.Size, &j.Payload, asJSON{&j.Memo}, &ownKey); err != nil {
-				return err
-			}
-			if ownKey {
-				j.OrderingKey = j.line
-			}
-			for jobs[i].ID != j.ID {
-				i++
-			}
+	var j Job
+	var ownKey bool
+	fields := args(&j.ID, &j.Operation, &j.Key, &j.line, &j.Attempts, &j.Size, &j.Payload, asJSON{&j.Memo}, &ownKey)
+	read := func(row scanner) error {
+		j = Job{Lease: lease}
+		if err := row.Scan(fields...); err != nil {
+			return err
+		}
+		if ownKey {
+			j.OrderingKey = j.line
+		}
+		if i, found := slices.BinarySearch(ids, j.ID); found {
 			jobs[i] = j
-			return nil
-		})
-	return jobs, err
+		}
+		return nil
+	}
+	for run := range runs(ids) {
+		err := r.each(`SELECT o.id, q.operation, `+nameIn("o.idempotency_key")+`, coalesce(q.key, ''), `+attemptsColumn+`,
+				octet_length(o.payload), iif(octet_length(o.payload) <= ?4, CAST(o.payload AS BLOB), NULL), q.memo, coalesce(o.ordering_key, '') <> ''
+			FROM paddle_outbox_queue q CROSS JOIN paddle_outbox o ON o.id = +q.id
+			WHERE q.id BETWEEN ?1 AND ?2 AND q.lease = ?3 AND q.id NOT IN (SELECT id FROM paddle_outbox_changes)`,
+			args(run[0], run[len(run)-1], lease, readAhead), read)
+		if err != nil {
+			return jobs, err
+		}
+	}
+	return jobs, nil
 }
 
 // Payload reads one row's payload, unless it is over the limit. It reports

@@ -3,6 +3,8 @@ package db
 import (
 	"database/sql"
 	"encoding/json"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,6 +76,27 @@ func idList(ids []int64) string {
 		b = strconv.AppendInt(b, id, 10)
 	}
 	return string(append(b, ']'))
+}
+
+// runs yields ids in order, in groups that lie close together. SQLite walks a
+// range faster than it looks up each id.
+func runs(ids []int64) iter.Seq[[]int64] {
+	const mostGap = 64
+	if !slices.IsSorted(ids) {
+		ids = slices.Sorted(slices.Values(ids))
+	}
+	return func(yield func([]int64) bool) {
+		for rest := ids; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && uint64(rest[n]-rest[n-1]) <= mostGap {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
 }
 
 // textList returns texts as a JSON array, for json_each.

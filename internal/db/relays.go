@@ -108,7 +108,7 @@ func (tx *Tx) spendOnCrash(id int64) (int, error) {
 }
 
 func (tx *Tx) leasedBy(relay int64) ([]entry, error) {
-	return all(tx.Reader, `SELECT `+entryColumns+` FROM `+runnable+` AND q.state = 5 AND q.relay = ?`, args(relay), (*entry).fields)
+	return all(tx.Reader, `SELECT `+entryColumns+` FROM `+inFlight+` AND q.relay = ?`, args(relay), (*entry).fields)
 }
 
 // RecordRoute notes where an operation goes, for commands that have no routes. A

@@ -63,9 +63,7 @@ func (tx *Tx) deliverAll(lease int64, outcomes []Outcome) (lost []int64, err err
 		ids[i] = o.ID
 	}
 	slices.Sort(ids)
-	lost, err = tx.ids(`SELECT json_group_array(value) FROM json_each(?)
-		WHERE NOT EXISTS (SELECT 1 FROM paddle_outbox_queue q WHERE q.id = value AND lease = ?)`, idList(ids), lease)
-	if err != nil {
+	if lost, err = tx.notHeld(ids, lease); err != nil {
 		return nil, err
 	}
 	isLost := func(id int64) bool { _, found := slices.BinarySearch(lost, id); return found }
@@ -96,6 +94,23 @@ func (tx *Tx) deliverAll(lease int64, outcomes []Outcome) (lost []int64, err err
 		err = errors.Join(err, tx.overtake(key, passed[key]))
 	}
 	return lost, err
+}
+
+// notHeld returns, in order, those of ids that a lease no longer has.
+func (tx *Tx) notHeld(ids []int64, lease int64) (lost []int64, err error) {
+	for run := range runs(ids) {
+		held, err := tx.ids(`SELECT json_group_array(id) FROM paddle_outbox_queue WHERE id BETWEEN ? AND ? AND lease = ?`, run[0], run[len(run)-1], lease)
+		if err != nil {
+			return nil, err
+		}
+		slices.Sort(held)
+		for _, id := range run {
+			if _, found := slices.BinarySearch(held, id); !found {
+				lost = append(lost, id)
+			}
+		}
+	}
+	return lost, nil
 }
 
 func (tx *Tx) markDelivered(ids []int64, spent int) error {

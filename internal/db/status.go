@@ -61,7 +61,7 @@ func (r Reader) Due(now time.Time) ([]Record, error) {
 		SELECT id FROM (SELECT id FROM paddle_outbox_queue INDEXED BY paddle_outbox_queue_due WHERE due <= ? ORDER BY due LIMIT 1)
 		UNION SELECT id FROM (SELECT id FROM paddle_outbox WHERE id > (SELECT admitted FROM paddle_outbox_state) ORDER BY id LIMIT 200)
 		UNION SELECT id FROM (SELECT id FROM paddle_outbox_changes LIMIT 200)
-		UNION SELECT min(q.id) FROM `+runnable+` AND q.state = 5 HAVING count(*) > 0)`, now.UnixMilli())
+		UNION SELECT min(q.id) FROM `+inFlight+` HAVING count(*) > 0)`, now.UnixMilli())
 	if err != nil {
 		return nil, err
 	}

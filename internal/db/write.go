@@ -168,26 +168,18 @@ func (tx *Tx) affect(query string, args ...any) (int64, error) {
 //
 // If the host ran ANALYZE while a table was small, SQLite would rather scan it
 // than look ids up, however large it has grown since. So each statement is also
-// bounded to a run of ids that lie close together.
+// bounded to a run of ids.
 func (tx *Tx) onIDs(statement string, ids []int64, args ...any) error {
-	const mostGap = 64
 	statement += ` WHERE id BETWEEN ? AND ?`
-	if !slices.IsSorted(ids) {
-		ids = slices.Sorted(slices.Values(ids))
-	}
-	for len(ids) > 0 {
-		n := 1
-		for n < len(ids) && uint64(ids[n]-ids[n-1]) <= mostGap {
-			n++
-		}
-		query, values := statement, append(slices.Clip(args), ids[0], ids[n-1])
-		if ids[n-1]-ids[0] != int64(n-1) {
-			query, values = query+` AND id IN (SELECT value FROM json_each(?))`, append(values, idList(ids[:n]))
+	for run := range runs(ids) {
+		first, last := run[0], run[len(run)-1]
+		query, values := statement, append(slices.Clip(args), first, last)
+		if last-first != int64(len(run)-1) {
+			query, values = query+` AND id IN (SELECT value FROM json_each(?))`, append(values, idList(run))
 		}
 		if err := tx.exec(query, values...); err != nil {
 			return err
 		}
-		ids = ids[n:]
 	}
 	return nil
 }
