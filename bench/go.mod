@@ -1,6 +1,8 @@
 module github.com/literelay/literelay/bench
 
-go 1.26.8
+go 1.26.0
+
+toolchain go1.26.12
 
 replace github.com/literelay/literelay => ../
 
