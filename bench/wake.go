@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	wakeRows = 300
+	wakeRows = 1000
 	settle   = 200 * time.Millisecond // for a system to fall idle
 )
 

@@ -31,9 +31,12 @@ const (
 	aloneHold, aloneRest   = 8 * time.Millisecond, 0.2
 
 	companyLasts = time.Minute
-	// Shorter rests add up until they are worth a sleep, so a lone row never waits.
+	// Shorter rests add up until they are worth a sleep.
 	leastRest = 2 * time.Millisecond
 	mostRest  = 250 * time.Millisecond
+	// With no backlog, this much idle time counts as rest taken in advance, so that
+	// a lone row does not wait for the rests of the one before.
+	idleCredit = 10 * time.Millisecond
 )
 
 // Batch returns how many rows a transaction should take on to stay short.
@@ -79,8 +82,12 @@ func (p *pace) learn(start, worked, end time.Time, heavy bool) {
 	if end.Sub(p.company) < companyLasts {
 		hold, rest = sharedHold, sharedRest*float64(1+p.peers.Load())
 	}
-	if p.free.Before(start) {
-		p.free = start
+	from := start
+	if !heavy {
+		from = start.Add(-idleCredit)
+	}
+	if p.free.Before(from) {
+		p.free = from
 	}
 	p.free = p.free.Add(end.Sub(start) + min(time.Duration(rest*float64(end.Sub(start))), mostRest))
 
