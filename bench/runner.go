@@ -46,6 +46,10 @@ func (r *runner) chosen() (chosen []scenario) {
 func (r *runner) job(s scenario, e entrant) job {
 	j := s.job
 	j.Scenario, j.System, j.Settings = s.name, e.system, tuned[s.load][e.system]
+	if j.Disk.Slow {
+		// There, goqite's own connections starve each other past the busy time-out.
+		j.Settings.Pool = min(j.Settings.Pool, 1)
+	}
 	j.Rows, j.Keys, j.Names = scaled(e.rows, r.scale), e.keys, e.names
 	j.Ballast = ballast{e.ballast.Kind, scaled(e.ballast.Rows, r.scale)}
 	j.Scale, j.Shared = r.scale, r.dir
