@@ -33,25 +33,27 @@ const tryIt = `
 	"$BIN" version
 	"$BIN" demo`
 
+const demoEnd = "nothing happened twice"
+
 func TestTheChecksumsHoldAndTheArchiveRunsTheDemo(t *testing.T) {
 	shell(t, `(cd "$DIST" && sha256sum --check SHA256SUMS)
 		tar -xzf "$DIST"/literelay_*_linux_$(go env GOARCH).tar.gz
 		BIN=$(echo ./literelay_*/literelay)
-		go version -m "$BIN" | grep CGO_ENABLED=0`+tryIt, "windows_amd64.zip: OK", "linux_armv7.tar.gz: OK", "darwin_arm64.tar.gz: OK", "SQLite", "agree")
+		go version -m "$BIN" | grep CGO_ENABLED=0`+tryIt, "windows_amd64.zip: OK", "linux_armv7.tar.gz: OK", "darwin_arm64.tar.gz: OK", "SQLite", demoEnd)
 }
 
 func TestTheDebianPackageRunsTheDemoAndHasASoundUnit(t *testing.T) {
 	shell(t, `mkdir -p root/var/lib/dpkg/updates && touch root/var/lib/dpkg/status
-		PATH=$PATH:/usr/sbin:/sbin dpkg --root=root --log=log --force-not-root --force-script-chrootless --install "$DIST"/literelay_*_$(dpkg --print-architecture).deb
+		PATH=$PATH:/usr/sbin:/sbin dpkg --root="$PWD/root" --log=log --force-not-root --force-script-chrootless --install "$DIST"/literelay_*_$(dpkg --print-architecture).deb
 		BIN=$PWD/root/usr/bin/literelay
 		sed "s|/usr/bin/literelay|$BIN|" root/usr/lib/systemd/system/literelay@.service >literelay@shop.service
 		systemd-analyze verify ./literelay@shop.service
-		systemd-analyze security --offline=true --threshold=30 ./literelay@shop.service | tail -1`+tryIt, "exposure level", "agree")
+		systemd-analyze security --offline=true --threshold=30 ./literelay@shop.service | tail -1`+tryIt, "exposure level", demoEnd)
 }
 
 func TestAnInstallFromAGitURLRunsTheDemo(t *testing.T) {
 	shell(t, `git clone -q "file://$REPO" clone && make -C clone install PREFIX="$PWD" && rm -rf clone
-		BIN=bin/literelay`+tryIt, "agree")
+		BIN=bin/literelay`+tryIt, demoEnd)
 }
 
 func TestANewModuleBuildsTheREADMEsExample(t *testing.T) {
