@@ -3,6 +3,7 @@
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0)
 COMMIT  ?= $(shell git rev-parse HEAD 2>/dev/null)
 PREFIX  ?= /usr/local
+TARGETS ?= linux/amd64 linux/arm64 linux/armv7 darwin/amd64 darwin/arm64 windows/amd64
 
 CLI     := github.com/literelay/literelay/internal/cli
 LDFLAGS := -s -w -X $(CLI).version=$(VERSION) -X $(CLI).commit=$(COMMIT)
@@ -54,4 +55,4 @@ bench:
 	cd bench && go run . $(ARGS)
 
 dist:
-	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)'
+	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)' $(TARGETS)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the archives, the Debian packages and their checksums in dist/.
-# Usage: packaging/dist.sh VERSION LDFLAGS (make dist gives both). Needs zip and dpkg-deb.
+# Usage: packaging/dist.sh VERSION LDFLAGS OS/ARCH... (make dist gives them). Needs zip and dpkg-deb.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
@@ -25,7 +25,7 @@ deb() {
 	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/literelay_${version}_$2.deb"
 }
 
-for target in linux/amd64 linux/arm64 linux/armv7 darwin/amd64 darwin/arm64 windows/amd64; do
+for target in "${@:3}"; do
 	os=${target%/*} arch=${target#*/}
 	name=literelay_${version}_${os}_$arch
 	echo "building $name"

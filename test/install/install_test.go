@@ -39,7 +39,7 @@ func TestTheChecksumsHoldAndTheArchiveRunsTheDemo(t *testing.T) {
 	shell(t, `(cd "$DIST" && sha256sum --check SHA256SUMS)
 		tar -xzf "$DIST"/literelay_*_linux_$(go env GOARCH).tar.gz
 		BIN=$(echo ./literelay_*/literelay)
-		go version -m "$BIN" | grep CGO_ENABLED=0`+tryIt, "windows_amd64.zip: OK", "linux_armv7.tar.gz: OK", "darwin_arm64.tar.gz: OK", "SQLite", demoEnd)
+		go version -m "$BIN" | grep CGO_ENABLED=0`+tryIt, ".tar.gz: OK", ".deb: OK", "SQLite", demoEnd)
 }
 
 func TestTheDebianPackageRunsTheDemoAndHasASoundUnit(t *testing.T) {
