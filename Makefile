@@ -43,7 +43,8 @@ conformance:
 torture:
 	go run ./test/torture $(ARGS)
 
-FUZZTIME ?= 10s
+# A count: with a duration, Go 1.26 can report its own deadline as a failure.
+FUZZTIME ?= 100000x
 fuzz:
 	@set -e; for dir in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n1 dirname | sort -u); do \
 		for name in $$(go test -list '^Fuzz' ./$$dir | grep '^Fuzz'); do \
