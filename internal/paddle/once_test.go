@@ -3,6 +3,7 @@ package paddle_test
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -182,6 +183,25 @@ func TestAWrongClockHidesNothingFromALookUp(t *testing.T) {
 			r.Equal(len(r.effects()), 2)
 		})
 	}
+}
+
+func TestALookUpStillReachesBackOnceTheClocksAgree(t *testing.T) {
+	const lead = 30 * 24 * time.Hour
+	r := newRig(t)
+	var behind atomic.Int64
+	behind.Store(int64(lead))
+	r.Paddle = paddletest.Start(t, paddletest.Config{Now: func() time.Time { return r.Clock.Now().Add(-time.Duration(behind.Load())) }})
+	r.use(paddleoutbox.Config{})
+	id := r.sample("transaction.create")
+	r.Paddle.Script(lostAnswer)
+	r.Drain()
+	r.expect(id, outbox.Pending, "answer lost")
+
+	behind.Store(0) // a month later, with our clock put right
+	r.use(paddleoutbox.Config{})
+	r.after(time.Hour)
+	r.expect(id, outbox.Delivered)
+	r.Equal(r.effects(), []string{"transaction.create"})
 }
 
 func TestResendStandsInForALookUpThatFailsButNotForOneThatFinds(t *testing.T) {
