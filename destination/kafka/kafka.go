@@ -103,16 +103,28 @@ func (k *Destination) send(ctx context.Context, d outbox.Delivery) error {
 }
 
 func produce(ctx context.Context, client *kgo.Client, d outbox.Delivery) error {
-	record := &kgo.Record{Value: d.Payload, Headers: make([]kgo.RecordHeader, 0, 4)}
+	for {
+		err := await(ctx, func(done func(error)) {
+			client.Produce(ctx, record(d), func(_ *kgo.Record, err error) { done(err) })
+		})
+		// When one record's context ends, the client fails all that queue behind
+		// it with that error. A row that still has time joins the queue again.
+		ended := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+		if !ended || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func record(d outbox.Delivery) *kgo.Record {
+	r := &kgo.Record{Value: d.Payload, Headers: make([]kgo.RecordHeader, 0, 4)}
 	if d.OrderingKey != "" {
-		record.Key = []byte(d.OrderingKey)
+		r.Key = []byte(d.OrderingKey)
 	}
 	for name, value := range remote.Labels(d) {
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
+		r.Headers = append(r.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
 	}
-	return await(ctx, func(done func(error)) {
-		client.Produce(ctx, record, func(_ *kgo.Record, err error) { done(err) })
-	})
+	return r
 }
 
 // await returns what start reports, or sooner if ctx ends: the client does not

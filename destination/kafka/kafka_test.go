@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"context"
 	"errors"
 	"net/netip"
 	"sync"
@@ -160,6 +161,30 @@ func TestARowThatIsTooLargeIsRefusedAndThoseBesideItAreNot(t *testing.T) {
 	suite.Fails(t, errs[0], retry.Refused, "Kafka MESSAGE_TOO_LARGE")
 	is.New(t).NoErr(errors.Join(errs[1:]...))
 	is.New(t).Equal(len(received(t, c)), len(errs)-1)
+}
+
+func TestARowDoesNotFailWithOneBeforeItThatWasGivenUp(t *testing.T) {
+	is, c := is.New(t), start(t)
+	d := to(t, c)
+	first, second := suite.Row(1), suite.Row(2)
+	first.OrderingKey, second.OrderingKey = "one partition", "one partition"
+	// While the partition has no leader, the second row queues behind the first.
+	fault := c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotLeaderForPartition, Count: -1})
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var firstErr, secondErr error
+	var wg sync.WaitGroup
+	wg.Go(func() { _, firstErr = d.Deliver(ctx, first) })
+	is.NoErr(fault.Wait(ctx, 1))
+	wg.Go(func() { secondErr = suite.Send(t, d, second) })
+	is.NoErr(fault.Wait(ctx, 3))
+	giveUp()
+	fault.Remove()
+	wg.Wait()
+	is.True(errors.Is(firstErr, context.Canceled))
+	is.NoErr(secondErr)
+	got := received(t, c)
+	is.Equal(got[len(got)-1].Key, second.Key)
 }
 
 func BenchmarkBare(b *testing.B) {
