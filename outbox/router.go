@@ -54,7 +54,7 @@ func newRouter(c Config) *router {
 
 func (t *router) config() relay.Config {
 	return relay.Config{
-		Policy: relay.Policy{MaxAttempts: t.MaxAttempts, BackoffBase: t.BackoffBase, BackoffCap: t.BackoffCap, Timeout: t.Timeout},
+		MaxAttempts: t.MaxAttempts, BackoffBase: t.BackoffBase, BackoffCap: t.BackoffCap, Timeout: t.Timeout,
 		Routes: t.routes, Route: t.route, RetryRefusals: t.RetryRefusals, WaitOutOutages: t.WaitOutOutages, NoPaddle: t.NoPaddle,
 		Sleep: t.Sleep, Lease: t.Lease, Logger: t.Logger, Secrets: t.secrets,
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -96,9 +97,7 @@ func (w *Destination) request(ctx context.Context, d outbox.Delivery) (*http.Req
 		return nil, w.addr.Error("cannot sign", err.Error())
 	}
 	header := make(http.Header, len(w.template.Header)+len(rowHeaders))
-	for name, values := range w.template.Header {
-		header[name] = values
-	}
+	maps.Copy(header, w.template.Header)
 	// In the order of rowHeaders. One array serves as every header's slice.
 	values := [len(rowHeaders)]string{
 		id, strconv.FormatInt(now.Unix(), 10), signature,

@@ -69,7 +69,7 @@ func TestASoundInstallationPassesAndPaddleIsOnlyRead(t *testing.T) {
 	p.Paddle.SeedCustomer()
 	findings := Run(t.Context(), p.in)
 	p.True(!Failed(findings))
-	for _, check := range strings.Fields("config database side_files wal_size journal schema routes unrouted paddle_key") {
+	for check := range strings.FieldsSeq("config database side_files wal_size journal schema routes unrouted paddle_key") {
 		expect(t, findings, check, OK, "")
 	}
 	expect(t, findings, "paddle_permissions", OK, "cannot prove that it may write")
@@ -160,7 +160,7 @@ func TestThePaddleKeyIsChecked(t *testing.T) {
 
 func TestALargeLogAFullDiskAndANetworkFilesystemAreReported(t *testing.T) {
 	is := is.New(t)
-	e := &exam{Input: Input{Path: filepath.Join(t.TempDir(), "app.db")}}
+	e := &exam{Path: filepath.Join(t.TempDir(), "app.db")}
 	is.NoErr(errors.Join(os.WriteFile(e.Path, nil, 0o600), os.WriteFile(e.Path+"-wal", nil, 0o600), os.Truncate(e.Path+"-wal", 300<<20)))
 	e.files()
 	e.volume(volume{free: 1 << 20, remote: "NFS"})

@@ -77,8 +77,8 @@ func (r *Relay) run(ctx context.Context, m mode, onceLimit int) (Report, error) 
 		Relay: r, id: id, mode: m, onceLimit: onceLimit, stop: stop, work: work, leasing: true,
 		me:     db.Peer{ID: id, PID: os.Getpid(), StartedAt: r.store.Now()},
 		beside: presence.Beside(r.store.Path), routings: map[string]*routing{},
-		mail:    mailbox{signal: make(chan struct{}, 1)},
-		journal: journal{log: r.cfg.Logger},
+		mail: mailbox{signal: make(chan struct{}, 1)},
+		log:  r.cfg.Logger,
 	}
 	x.beat(0)
 	defer r.due.Store(nil)

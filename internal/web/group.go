@@ -54,7 +54,7 @@ func digest(rows []outbox.Row) string {
 
 func confirmation(cause outbox.Cause, s outbox.Selection) groupPage {
 	p := groupPage{
-		frame: frame{Title: "Retry a group"}, Cause: cause, Total: len(s.Rows), AllLeftOut: len(s.LeftOut), Digest: digest(s.Rows),
+		Title: "Retry a group", Cause: cause, Total: len(s.Rows), AllLeftOut: len(s.LeftOut), Digest: digest(s.Rows),
 		Rows: s.Rows[:min(len(s.Rows), groupShown)], LeftOut: s.LeftOut[:min(len(s.LeftOut), groupShown)],
 	}
 	for _, row := range s.Rows {

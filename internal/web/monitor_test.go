@@ -65,7 +65,7 @@ func TestMetricsCountRowsAndHoldNoneOfTheirData(t *testing.T) {
 func TestLabelsAreBounded(t *testing.T) {
 	var s outbox.Status
 	for i := range 3 * limit.MetricNames {
-		s.Destinations = append(s.Destinations, outbox.DestinationStatus{Name: fmt.Sprint(i), Counts: outbox.Counts{Failed: 1}})
+		s.Destinations = append(s.Destinations, outbox.DestinationStatus{Name: fmt.Sprint(i), Failed: 1})
 		s.Holds = append(s.Holds, outbox.Hold{Destination: fmt.Sprint(i), Kind: paused})
 	}
 	is := is.New(t)

@@ -54,7 +54,7 @@ func (s *site) overview(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p := overviewPage{
-		frame:  frame{Title: "Overview", Section: "overview", Notice: notice(r), Live: true},
+		Title: "Overview", Section: "overview", Notice: notice(r), Live: true,
 		Status: status, Urgent: urgent, Destinations: destinations(status),
 		AllPaused: slices.ContainsFunc(status.Holds, func(h outbox.Hold) bool { return h.Destination == everywhere }),
 		Periods:   all, Charts: draw(all[i], now, status.Pending, minutes),
@@ -111,7 +111,7 @@ func destinations(s outbox.Status) []destination {
 		}
 		i := slices.IndexFunc(all, func(d destination) bool { return d.Name == h.Destination })
 		if i < 0 {
-			i, all = len(all), append(all, destination{DestinationStatus: outbox.DestinationStatus{Name: h.Destination}})
+			i, all = len(all), append(all, destination{Name: h.Destination})
 		}
 		if all[i].Hold != paused {
 			all[i].Hold = h.Kind

@@ -66,7 +66,7 @@ func (s *site) row(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *site) describe(d outbox.Detail) rowPage {
-	p := rowPage{frame: frame{Title: fmt.Sprintf("Row %d", d.ID), Section: "rows", Live: true}, Row: d, State: stateOf(d.Row), Seen: stamp(d)}
+	p := rowPage{Title: fmt.Sprintf("Row %d", d.ID), Section: "rows", Live: true, Row: d, State: stateOf(d.Row), Seen: stamp(d)}
 	p.Discarded = d.Status == outbox.Failed && !d.DiscardedAt.IsZero()
 	p.Failed = d.Status == outbox.Failed && !p.Discarded
 	p.Doubtful = p.Failed && d.Failure == outbox.Unknown

@@ -73,7 +73,7 @@ func (s *site) search(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	f.Limit = pageSize + 1
-	p := searchPage{frame: frame{Title: "Rows", Section: "rows", Query: strings.TrimSpace(r.Form.Get("q")), Live: true}, Filter: f}
+	p := searchPage{Title: "Rows", Section: "rows", Query: strings.TrimSpace(r.Form.Get("q")), Live: true, Filter: f}
 	for _, f := range readings(f, p.Query) {
 		rows, err := s.box.List(r.Context(), f)
 		if err != nil {

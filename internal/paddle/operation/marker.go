@@ -69,10 +69,9 @@ func (m Marker) TokenOf(entity gjson.Result) string {
 	if m != InReason {
 		return entity.Get("custom_data." + tokenField).Str
 	}
-	const open = " [outbox:"
-	reason := entity.Get("reason").Str
-	if i := strings.LastIndex(reason, open); i >= 0 && strings.HasSuffix(reason, "]") {
-		return reason[i+len(open) : len(reason)-1]
+	_, rest, _ := strings.CutLast(entity.Get("reason").Str, " [outbox:")
+	if token, closed := strings.CutSuffix(rest, "]"); closed {
+		return token
 	}
 	return ""
 }
