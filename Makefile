@@ -43,7 +43,7 @@ conformance:
 torture:
 	go run ./test/torture $(ARGS)
 
-# A count: with a duration, Go 1.26 can report its own deadline as a failure.
+# A count, so that a slow machine tries as many inputs as a fast one.
 FUZZTIME ?= 100000x
 fuzz:
 	@set -e; for dir in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n1 dirname | sort -u); do \
