@@ -64,6 +64,17 @@ func TestManyMigrationsAtOnceAllSucceed(t *testing.T) {
 	}
 }
 
+func TestAMigrationCannotCommitTwice(t *testing.T) {
+	is := is.New(t)
+	pool := openRaw(t, filepath.Join(t.TempDir(), "app.db"))
+	_, err := outbox.Migrate(t.Context(), pool)
+	is.NoErr(err)
+	// The last statement of a process that began the same migration a moment later.
+	_, err = pool.Exec(`INSERT INTO paddle_outbox_migrations (version_id, is_applied) VALUES (1, 1)`)
+	is.True(err != nil)
+	is.Equal(text(t, pool, `SELECT group_concat(version_id) FROM paddle_outbox_migrations`), "0,1")
+}
+
 func TestThePrintedSchemaEqualsTheMigrated(t *testing.T) {
 	is := is.New(t)
 	printed := openRaw(t, filepath.Join(t.TempDir(), "app.db"))

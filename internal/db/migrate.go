@@ -25,13 +25,15 @@ var (
 
 const versionTable = "paddle_outbox_migrations"
 
-// goose would create this itself, but two processes could then race to.
+// goose would create this itself, but two processes could then race to. They
+// can also both start a migration; the index rolls back the one that ends second.
 const createVersionTable = `CREATE TABLE IF NOT EXISTS paddle_outbox_migrations (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     version_id INTEGER NOT NULL,
     is_applied INTEGER NOT NULL,
     tstamp     TIMESTAMP DEFAULT (datetime('now'))
 );
+CREATE UNIQUE INDEX IF NOT EXISTS paddle_outbox_migrations_once ON paddle_outbox_migrations (version_id);
 `
 
 func recordVersion(version int) string {
@@ -88,8 +90,12 @@ func up(ctx context.Context, pool *sql.DB) error {
 	if partial, ok := errors.AsType[*goose.PartialError](err); ok {
 		err = partial.Err
 	}
-	if err != nil && checkVersion(ctx, pool) == nil {
-		return nil // another process got there first
+	if err == nil {
+		return nil
+	}
+	// Another process may have got there first.
+	if now := checkVersion(ctx, pool); !errors.Is(now, ErrNotMigrated) {
+		return now
 	}
 	return err
 }
