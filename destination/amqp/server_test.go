@@ -16,6 +16,7 @@ import (
 
 	"github.com/literelay/literelay/destination/amqp"
 	"github.com/literelay/literelay/destination/internal/suite"
+	"github.com/literelay/literelay/internal/testport"
 	"github.com/literelay/literelay/outbox"
 )
 
@@ -34,10 +35,10 @@ type server struct {
 // its account or its port mapper.
 func start(t testing.TB) *server {
 	suite.NeedBrokers(t)
-	s := &server{plain: suite.FreeAddress(t), secure: suite.FreeAddress(t), certs: suite.NewCerts(t)}
-	dir, mapper := t.TempDir(), suite.FreeAddress(t)
+	s := &server{plain: testport.Free(t), secure: testport.Free(t), certs: suite.NewCerts(t)}
+	dir, mapper := t.TempDir(), testport.Free(t)
 	_, mapperPort, _ := net.SplitHostPort(mapper)
-	_, nodePort, _ := net.SplitHostPort(suite.FreeAddress(t))
+	_, nodePort, _ := net.SplitHostPort(testport.Free(t))
 	suite.StartServer(t, mapper, dir, nil, "epmd", "-address", "127.0.0.1", "-port", mapperPort)
 	for name, text := range map[string]string{
 		"env.conf": "",

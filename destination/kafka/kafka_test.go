@@ -16,6 +16,7 @@ import (
 	"github.com/literelay/literelay/destination/internal/suite"
 	"github.com/literelay/literelay/destination/kafka"
 	"github.com/literelay/literelay/internal/retry"
+	"github.com/literelay/literelay/internal/testport"
 	"github.com/literelay/literelay/outbox"
 )
 
@@ -87,7 +88,7 @@ func TestPassesTheSharedSuite(t *testing.T) {
 }
 
 func TestNoRowIsLostWhenTheClusterRestartsUnderLoad(t *testing.T) {
-	port := kfake.Ports(int(netip.MustParseAddrPort(suite.FreeAddress(t)).Port()))
+	port := kfake.Ports(int(netip.MustParseAddrPort(testport.Free(t)).Port()))
 	files := kfake.DataDir(t.TempDir())
 	c := start(t, port, files)
 	suite.Restart(t, suite.Target{Destination: to(t, c), Received: func() []outbox.Delivery { return received(t, c) }}, func() {
@@ -115,7 +116,7 @@ func TestAllReplicasMustAcknowledge(t *testing.T) {
 }
 
 func TestAnotherBrokerStandsInForOneThatIsDown(t *testing.T) {
-	d := open(t, "kafka://"+suite.FreeAddress(t)+"/"+topic+"?brokers="+start(t).ListenAddrs()[0], "")
+	d := open(t, "kafka://"+testport.Free(t)+"/"+topic+"?brokers="+start(t).ListenAddrs()[0], "")
 	is.New(t).NoErr(suite.Send(t, d, suite.Row(1)))
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/literelay/literelay/destination/internal/suite"
 	"github.com/literelay/literelay/destination/redis"
 	"github.com/literelay/literelay/internal/retry"
+	"github.com/literelay/literelay/internal/testport"
 	"github.com/literelay/literelay/outbox"
 )
 
@@ -26,7 +27,7 @@ type server struct {
 
 func start(t testing.TB) *server {
 	suite.NeedBrokers(t)
-	s := &server{plain: suite.FreeAddress(t), secure: suite.FreeAddress(t), certs: suite.NewCerts(t)}
+	s := &server{plain: testport.Free(t), secure: testport.Free(t), certs: suite.NewCerts(t)}
 	_, port, _ := net.SplitHostPort(s.plain)
 	_, tlsPort, _ := net.SplitHostPort(s.secure)
 	s.Server = suite.StartServer(t, s.plain, t.TempDir(), nil, "redis-server",

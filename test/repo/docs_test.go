@@ -3,7 +3,6 @@ package repo_test
 import (
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/matryer/is"
 
 	"github.com/literelay/literelay/internal/limit"
+	"github.com/literelay/literelay/internal/testport"
 	"github.com/literelay/literelay/outbox"
 	"github.com/literelay/literelay/outboxtest"
 	"github.com/literelay/literelay/test/internal/rig"
@@ -99,13 +99,11 @@ func TestShellAndTOMLInTheDocsRun(t *testing.T) {
 	}
 	binary, err := rig.Build(t.TempDir(), rig.Plant{})
 	is.NoErr(err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	is.NoErr(err)
-	free.Close()
+	free := testport.Free(t)
 	run := func(script string) string {
 		// Where a person waits a second, a busy machine waits for the port.
-		script = strings.NewReplacer("127.0.0.1:8780", free.Addr().String(),
-			"sleep 1", fmt.Sprintf("until (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; do sleep 0.05; done", free.Addr().(*net.TCPAddr).Port)).Replace(script)
+		script = strings.NewReplacer("127.0.0.1:8780", free,
+			"sleep 1", fmt.Sprintf("until (: </dev/tcp/%s) 2>/dev/null; do sleep 0.05; done", strings.Replace(free, ":", "/", 1))).Replace(script)
 		cmd := exec.Command("bash", "-ec", `trap 'kill $(jobs -p) 2>/dev/null || true' EXIT`+"\n"+script)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "INSTALL_SECRET=whsec_" + strings.Repeat("A", 44)}
 		out, err := cmd.CombinedOutput()

@@ -13,6 +13,7 @@ import (
 	"github.com/matryer/is"
 
 	"github.com/literelay/literelay/internal/retry"
+	"github.com/literelay/literelay/internal/testport"
 )
 
 // Password is the one that tests log in with. Escaped is its form in a URL.
@@ -48,7 +49,7 @@ func Network[D Destination](t *testing.T, scheme, rest string, build func(url, c
 	}
 	t.Run("a server that is down is unreachable, in silence, and does not stop New", func(t *testing.T) {
 		Quiet(t, func() {
-			host := FreeAddress(t)
+			host := testport.Free(t)
 			d := at(t, host)
 			is.New(t).Equal(d.String(), scheme+"://"+host)
 			for n := range 3 {
@@ -82,7 +83,7 @@ func Network[D Destination](t *testing.T, scheme, rest string, build func(url, c
 		is.New(t).True(!heardOut.Load())
 	})
 	t.Run("bad settings are refused and not repeated", func(t *testing.T) {
-		host := FreeAddress(t)
+		host := testport.Free(t)
 		certs := NewCerts(t)
 		for _, bad := range [][2]string{
 			{""}, {"hush"}, {"hush:hush@" + host}, {url("ftp", host)}, {url(scheme, "")},
@@ -97,7 +98,7 @@ func Network[D Destination](t *testing.T, scheme, rest string, build func(url, c
 	})
 	t.Run("its secrets hold the password and nothing short", func(t *testing.T) {
 		is := is.New(t)
-		secrets := at(t, FreeAddress(t)).Secrets()
+		secrets := at(t, testport.Free(t)).Secrets()
 		is.True(strings.Contains(strings.Join(secrets, " "), Password))
 		for _, s := range secrets {
 			is.True(len(s) >= 12)
@@ -135,13 +136,6 @@ func serve(t testing.TB, handle func(net.Conn)) string {
 			}()
 		}
 	}()
-	return l.Addr().String()
-}
-
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
-	l := listen(t)
-	defer l.Close()
 	return l.Addr().String()
 }
 
