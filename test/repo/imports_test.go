@@ -16,7 +16,7 @@ const module = "github.com/literelay/literelay"
 
 // layers are those of docs/architecture.md, from the inside out.
 var layers = []string{
-	"internal/retry internal/limit internal/check internal/clean internal/instant internal/pattern internal/watch internal/presence internal/paddle/operation paddletest",
+	"internal/retry internal/limit internal/check internal/clean internal/instant internal/pattern internal/watch internal/presence internal/paddle/operation internal/testport paddletest",
 	"internal/db migrations",
 	"internal/relay",
 	"outbox",
